@@ -1,0 +1,95 @@
+"""What the benchmarks share: arguments, LFW's protocol, timing, and the peers."""
+
+import argparse
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from faceveil.errors import NoFace
+from faceveil.faces.catalogue import load_model
+from faceveil.faces.manifest import read_manifest
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="holds lfw, lfw-train and covers")
+    parser.add_argument("--model", required=True, help="a model folder")
+    return parser.parse_args()
+
+
+def lfw_pairs(data):
+    """(first photo, second photo, same person), in the order of the ten folds."""
+    pairs = []
+    for line in (data / "lfw/pairs.txt").read_text().splitlines()[1:]:
+        parts = line.split()
+        if len(parts) == 3:
+            parts.insert(2, parts[0])
+        photos = [data / f"lfw/{n}/{n}_{int(k):04}.jpg" for n, k in (parts[:2], parts[2:])]
+        pairs.append((*photos, parts[0] == parts[2]))
+    return pairs
+
+
+def lfw_accuracy(scores, pairs):
+    """Per cent. Each fold is judged by the threshold that is best on the other nine."""
+    scores, same = np.reshape(scores, (10, -1)), np.reshape([p[2] for p in pairs], (10, -1))
+    candidates = np.arange(0, 1, 0.001)
+    right = ((scores[..., None] >= candidates) == same[..., None]).mean(axis=1)
+    best = (right.sum(axis=0) - right).argmax(axis=1)
+    return 100 * right[np.arange(10), best].mean()
+
+
+def embed_all(model, photos):
+    """Embeddings of the central faces, by photo. Photos without a face are left out."""
+    loaded = load_model(model)
+
+    def embed(photo):
+        try:
+            return loaded.embed(photo, "center")
+        except NoFace:
+            return None
+
+    photos = sorted(set(photos))
+    with ThreadPoolExecutor(2) as pool:
+        return {p: e for p, e in zip(photos, pool.map(embed, photos), strict=True) if e}
+
+
+def median_ms(inputs, **works):
+    """The works take turns in short runs, so that the machine's drift affects them alike."""
+    times = {name: [] for name in works}
+    for start in range(0, len(inputs), 20):
+        for name, work in works.items():
+            for item in inputs[start : start + 20]:
+                began = time.perf_counter()
+                work(item)
+                times[name].append(time.perf_counter() - began)
+    return {name: 1000 * statistics.median(spent) for name, spent in times.items()}
+
+
+class OpenCvRecipe:
+    """The unprotected peer: imread, FaceDetectorYN at full size, and cv2.dnn, on our models."""
+
+    def __init__(self, model):
+        self._manifest = read_manifest(Path(model))
+        self._detector = cv2.FaceDetectorYN.create(
+            str(self._manifest.detector), "", (320, 320), 0.7
+        )
+        self._aligner = cv2.FaceRecognizerSF.create(str(self._manifest.embedder), "")
+        self._network = cv2.dnn.readNet(str(self._manifest.embedder))
+
+    def __call__(self, path):
+        photo = cv2.imread(str(path))
+        self._detector.setInputSize(photo.shape[1::-1])
+        _, faces = self._detector.detect(photo)
+        if faces is None:
+            return None
+        centre = np.array(photo.shape[1::-1]) / 2
+        face = min(faces, key=lambda f: np.linalg.norm(f[:2] + f[2:4] / 2 - centre))
+        crop = self._aligner.alignCrop(photo, face)[..., ::-1]
+        scaled = ((crop - self._manifest.mean) / self._manifest.std).astype(np.float32)
+        self._network.setInput(scaled.transpose(2, 0, 1)[None])
+        vector = self._network.forward().ravel()
+        return vector / np.linalg.norm(vector)

@@ -1,0 +1,77 @@
+"""Cancelable face recognition: keyed, revocable templates, hidden in ordinary pictures."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from faceveil.errors import (
+    AlreadyExists,
+    BadInput,
+    DeviceUnavailable,
+    DifferentPerson,
+    FaceveilError,
+    InvalidEmbedding,
+    InvalidStego,
+    ModelUnavailable,
+    NoFace,
+    RevokedStego,
+    SeveralFaces,
+    StorageError,
+    UnknownPerson,
+    UnreadableImage,
+    UnsuitableCover,
+    WrongKeys,
+)
+from faceveil.results import Candidate, Decision, Enrolment, Info, Refusal, TemplateRecord
+
+# These load NumPy and more, so they wait until they are used and `faceveil --help` stays quick.
+_LAZY = {
+    "Calibration": "faceveil.calibration",
+    "Embedding": "faceveil.faces.embedding",
+    "ExternalModel": "faceveil.faces.embedding",
+    "Stego": "faceveil.stego.picture",
+    "Vault": "faceveil.vault",
+}
+
+if TYPE_CHECKING:
+    from faceveil.calibration import Calibration
+    from faceveil.faces.embedding import Embedding, ExternalModel
+    from faceveil.stego.picture import Stego
+    from faceveil.vault import Vault
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'faceveil' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_LAZY[name]), name)
+        return globals()[name]
+
+
+__all__ = [
+    "AlreadyExists",
+    "BadInput",
+    "Calibration",
+    "Candidate",
+    "Decision",
+    "DeviceUnavailable",
+    "DifferentPerson",
+    "Embedding",
+    "Enrolment",
+    "ExternalModel",
+    "FaceveilError",
+    "Info",
+    "InvalidEmbedding",
+    "InvalidStego",
+    "ModelUnavailable",
+    "NoFace",
+    "Refusal",
+    "RevokedStego",
+    "SeveralFaces",
+    "Stego",
+    "StorageError",
+    "TemplateRecord",
+    "UnknownPerson",
+    "UnreadableImage",
+    "UnsuitableCover",
+    "Vault",
+    "WrongKeys",
+]

@@ -1,0 +1,138 @@
+"""Fitting thresholds on the user's own labelled faces, and the error rates that they give."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.capture import Capture, Faces
+from faceveil.errors import BadInput
+from faceveil.faces.embedding import Embedding
+from faceveil.names import normal_name
+from faceveil.rates import Rate, rate_by_person
+from faceveil.results import Refusal
+from faceveil.thresholds import DEFAULT_FMR, Threshold, Thresholds
+
+MAX_FACES = 50_000  # every pair is scored
+_LEVELS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
+_LEAST_ERRORS = 30  # fewer false matches than this do not pin a threshold down
+_BINS = 10_000
+_ROWS = 256
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    people: int
+    photos: int
+    unusable: Rate  # photos that gave no face
+    fmr: Rate
+    fnmr: Rate  # among usable photos
+    rejected: Rate  # as fnmr, with an unusable photo counted as a rejection
+
+
+@dataclass(frozen=True)
+class Calibration:
+    fitted: bool  # false where there were too few pairs, and the model's thresholds stand
+    thresholds: Thresholds
+    threshold: Threshold  # at which the rates were counted
+    overall: ErrorRates
+    groups: dict[str, ErrorRates]
+    refusals: list[Refusal]
+
+
+@dataclass(frozen=True, repr=False)
+class Samples:
+    vectors: NDArray[np.float32]  # of the usable faces
+    usable: NDArray[np.bool_]
+    people: NDArray[np.intp]
+    groups: NDArray[np.str_]
+    refusals: list[Refusal]
+
+
+def collect(
+    names: Iterable[str],
+    faces: Faces,
+    groups: Iterable[str] | None,
+    capture: Capture,
+    progress: Callable[[int], object] | None,
+) -> Samples:
+    names = [normal_name(name) for name in names]
+    labels = np.array([""] * len(names) if groups is None else list(groups), str)
+    if len(names) > MAX_FACES:
+        raise BadInput(f"calibration takes at most {MAX_FACES} faces")
+    if len(labels) != len(names):
+        raise BadInput(f"there are {len(labels)} groups for {len(names)} names")
+    vectors, usable, refusals = [], np.ones(len(names), bool), []
+    for position, (_, probe) in enumerate(capture.labelled(names, faces, progress)):
+        if isinstance(probe, Embedding):
+            vectors.append(probe.vector)
+        elif isinstance(probe, BadInput):
+            usable[position] = False
+            refusals.append(Refusal(position, probe))
+        else:
+            raise BadInput("calibration takes photos or embeddings, not stego pictures")
+    people = np.unique(names, return_inverse=True)[1]
+    if len(set(people[usable])) < 2:
+        raise BadInput("calibration needs usable faces of at least two people")
+    return Samples(np.array(vectors), usable, people, labels, refusals)
+
+
+def fit(samples: Samples, prior: Thresholds, fmr: float) -> Calibration:
+    """`prior` is the model's own, which thin evidence may tighten but never loosen."""
+    points = _measured_points(samples)
+    thresholds = Thresholds(points) if points else prior
+    if points and DEFAULT_FMR not in points:
+        for level in _LEVELS[len(points) : 4]:
+            points = points | {level: max(t.for_pairs(level).value for t in (thresholds, prior))}
+        thresholds = Thresholds(points, estimated=True)
+    threshold = thresholds.for_pairs(fmr)
+    overall = _rates(samples, np.ones_like(samples.usable), threshold.value)
+    labels = sorted(set(samples.groups.tolist()) - {""})
+    groups = {g: _rates(samples, samples.groups == g, threshold.value) for g in labels}
+    return Calibration(bool(points), thresholds, threshold, overall, groups, samples.refusals)
+
+
+def _measured_points(samples: Samples) -> dict[float, float]:
+    counts = np.zeros(_BINS, np.int64)
+    for _, scores, mated in _score_rows(samples.vectors, samples.people[samples.usable]):
+        bins = np.clip(scores[~mated] * _BINS, 0, _BINS - 2).astype(np.intp)
+        counts += np.bincount(bins, minlength=_BINS)
+    at_least = counts[::-1].cumsum()[::-1]
+    pairs = at_least[0] // 2  # each was counted from both sides
+    return {
+        level: int(np.argmax(at_least <= level * at_least[0])) / _BINS
+        for level in _LEVELS
+        if pairs * level >= _LEAST_ERRORS
+    }
+
+
+def _rates(samples: Samples, chosen: NDArray[np.bool_], threshold: float) -> ErrorRates:
+    people = np.unique(samples.people[chosen], return_inverse=True)[1]
+    seen = people[samples.usable[chosen]]
+    photos = np.bincount(people)
+    faces = np.bincount(seen, minlength=len(photos))
+    false_matches, misses = np.zeros((2, len(photos)), np.int64)
+    for who, scores, mated in _score_rows(samples.vectors[chosen[samples.usable]], seen):
+        accepted = scores >= threshold
+        np.add.at(false_matches, who, (accepted & ~mated).sum(axis=1))
+        np.add.at(misses, who, (~accepted & mated).sum(axis=1))
+    mated_faces, mated_photos = (np.array([math.comb(k, 2) for k in n]) for n in (faces, photos))
+    return ErrorRates(
+        people=len(photos),
+        photos=len(people),
+        unusable=rate_by_person(photos - faces, photos),
+        fmr=rate_by_person(false_matches, faces * (len(seen) - faces), people_a_trial=2),
+        fnmr=rate_by_person(misses // 2, mated_faces),
+        rejected=rate_by_person(misses // 2 + mated_photos - mated_faces, mated_photos),
+    )
+
+
+def _score_rows(
+    vectors: NDArray[np.float32], people: NDArray[np.intp]
+) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float32], NDArray[np.bool_]]]:
+    """The matrix of all scores, some rows at a time: whose they are, and which pairs are mated."""
+    for start in range(0, len(people), _ROWS):
+        rows = slice(start, start + _ROWS)
+        yield people[rows], vectors[rows] @ vectors.T, people[rows, None] == people

@@ -1,0 +1,161 @@
+"""The slow step that needs no keys: from whatever the caller gave as a face to an embedding."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeAlias, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.card import ModelCard
+from faceveil.errors import BadInput, InvalidEmbedding, WrongKeys
+from faceveil.faces import runtime
+from faceveil.faces.catalogue import load_model
+from faceveil.faces.detection import Pick
+from faceveil.faces.embedding import Embedding, ExternalModel
+from faceveil.faces.model import FaceModel
+from faceveil.keys.keyring import Keyring
+from faceveil.pictures import PictureSource
+from faceveil.stego.picture import Stego
+
+
+class StegoFile(NamedTuple):
+    """A stego picture that is opened only when its turn comes."""
+
+    source: PictureSource
+
+
+Face: TypeAlias = PictureSource | Stego | StegoFile | Embedding
+Faces: TypeAlias = Iterable[Face] | NDArray[np.floating]  # or a matrix with an embedding a row
+Probe: TypeAlias = Stego | Embedding
+ModelChoice: TypeAlias = str | os.PathLike[str] | ExternalModel | FaceModel
+
+_MOST_WORKERS = 32
+_BATCH = 10_000
+_BATCH_BYTES = 2**27
+_T = TypeVar("_T")
+
+
+class _Row(NamedTuple):
+    values: NDArray[np.floating]
+
+
+def resolve(model: ModelChoice, device: str) -> ExternalModel | FaceModel:
+    return model if isinstance(model, ExternalModel | FaceModel) else load_model(model, device)
+
+
+def check_options(pick: Pick, device: str) -> None:
+    if pick not in get_args(Pick):
+        raise BadInput(f"pick is one of {', '.join(get_args(Pick))}")
+    runtime.check_device(device)
+
+
+class Capture:
+    """Loads the model at the first photo, unless one is named, and only ever the keyring's own."""
+
+    def __init__(
+        self, keyring: Keyring, model: ModelChoice | None, pick: Pick, device: str
+    ) -> None:
+        check_options(pick, device)
+        self._card, self._role = keyring.model, keyring.role
+        self._pick, self._device = pick, device
+        self._lock = threading.Lock()
+        self._model = None if model is None else self._load(model)
+
+    def probe(self, face: Face | _Row) -> Probe:
+        if isinstance(face, Stego):
+            return face
+        if isinstance(face, StegoFile):
+            return Stego.open(face.source)
+        if self._role == "matcher":
+            raise WrongKeys("a matcher keyring takes stego pictures only, not photos or embeddings")
+        if isinstance(face, _Row):
+            face = Embedding(face.values)
+        elif not isinstance(face, Embedding):
+            face = self._face_model().embed(face, self._pick)
+        if len(face.vector) != self._card.dim:
+            raise InvalidEmbedding(
+                f"the embedding has {len(face.vector)} values, and this vault's model gives "
+                f"{self._card.dim}"
+            )
+        return face
+
+    def labelled(
+        self, names: Iterable[str], faces: Faces, progress: Callable[[int], object] | None
+    ) -> Iterator[tuple[str, Probe | BadInput]]:
+        """Each name with its probe. The counts are compared first: a slip would mislabel faces."""
+        if isinstance(names, str | bytes) or isinstance(faces, str | bytes):
+            raise BadInput("give a list of names and a list of faces")
+        names, faces = list(names), faces if isinstance(faces, Collection) else list(faces)
+        if len(names) != len(faces):
+            raise BadInput(f"there are {len(names)} names for {len(faces)} faces")
+        for pair in zip(names, self.probes(faces), strict=True):
+            yield pair
+            if progress:
+                progress(1)
+
+    def probes(self, faces: Faces) -> Iterator[Probe | BadInput]:
+        """In order, with photos on every core. A face that cannot be used gives its error."""
+        if isinstance(faces, np.ndarray) and faces.ndim == 2:
+            yield from map(self._probe_or_error, map(_Row, faces))
+            return
+        workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+        ahead: deque[Future[Probe | BadInput] | Probe] = deque()
+        with ThreadPoolExecutor(workers) as pool:
+            for face in faces:
+                if isinstance(face, Embedding | Stego):
+                    ahead.append(face)
+                else:
+                    ahead.append(pool.submit(self._probe_or_error, face))
+                if len(ahead) > 4 * workers:
+                    yield self._finish(ahead.popleft())
+            yield from map(self._finish, ahead)
+
+    def _finish(self, work: Future[Probe | BadInput] | Probe) -> Probe | BadInput:
+        return work.result() if isinstance(work, Future) else self._probe_or_error(work)
+
+    def _probe_or_error(self, face: Face | _Row) -> Probe | BadInput:
+        try:
+            return self.probe(face)
+        except BadInput as error:
+            return type(error)(*error.args)  # without the traceback, whose frames hold the photo
+
+    def _face_model(self) -> FaceModel:
+        with self._lock:
+            if self._model is None and self._card.source is not None:
+                self._model = self._load(self._card.source)
+        if not isinstance(self._model, FaceModel):
+            raise BadInput(
+                f"this vault is for your own model {self._card.name!r}, and takes no photos"
+            )
+        return self._model
+
+    def _load(self, choice: ModelChoice) -> ExternalModel | FaceModel:
+        model = resolve(choice, self._device)
+        if model.card.digest != self._card.digest:
+            raise WrongKeys(_another_model(model.card, self._card))
+        return model
+
+
+def in_batches(items: Iterable[_T], probe_of: Callable[[_T], object]) -> Iterator[list[_T]]:
+    """Cut so that a batch is small in memory, and is at most about a second's work to lose."""
+    batch, weight, due = [], 0, time.monotonic() + 1
+    for item in items:
+        batch.append(item)
+        weight += probe.pixels.nbytes if isinstance(probe := probe_of(item), Stego) else 0
+        if len(batch) == _BATCH or weight > _BATCH_BYTES or time.monotonic() > due:
+            yield batch
+            batch, weight, due = [], 0, time.monotonic() + 1
+    if batch:
+        yield batch
+
+
+def _another_model(given: ModelCard, recorded: ModelCard) -> str:
+    return (
+        f"these keys are for the model {recorded.name!r}, and {given.name!r} differs from it in "
+        "weights or preprocessing; two models' templates cannot be compared"
+    )

@@ -1,0 +1,22 @@
+"""The command line. Each command imports what it needs when it runs, so that it starts quickly."""
+
+import click
+
+from faceveil.cli import admin, enrol, lab, match
+from faceveil.cli.frame import shared_options
+from faceveil.cli.showcase import demo
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="faceveil")
+@shared_options
+def main() -> None:
+    """Cancelable face recognition: keyed, revocable templates, hidden in ordinary pictures.
+
+    Start with `faceveil demo`, then `faceveil init`. Exit status: 0 done or matched, 1 no match,
+    2 error.
+    """
+
+
+for _command in (demo, *admin.COMMANDS, *enrol.COMMANDS, *match.COMMANDS, *lab.COMMANDS):
+    main.add_command(_command)

@@ -1,0 +1,150 @@
+"""Commands that look after a vault."""
+
+from pathlib import Path
+
+import click
+
+import faceveil
+from faceveil.cli import frame
+from faceveil.cli.frame import PATH, Output, counted
+from faceveil.results import Info
+
+
+@frame.command("init")
+@click.option("--model", metavar="NAME|FOLDER", help="sface (default), auraface, or a folder.")
+@click.option("--scheme", type=click.Choice(["rotation"]), default="rotation")
+@click.option(
+    "--external",
+    type=(str, int, float),
+    metavar="NAME DIM THRESHOLD",
+    help="Take embeddings from your own model, whose cosine for 1 false match in 10,000 is given.",
+)
+@frame.device_option
+@frame.shared_options
+def init(model: str | None, scheme: str, external: tuple[str, int, float] | None) -> Output:
+    """Make new keys and an empty gallery. Neither is ever overwritten."""
+    if model and external:
+        raise click.UsageError("give --model or --external, not both")
+    options = frame.vault_options()
+    if model or external:
+        options["model"] = faceveil.ExternalModel(*external) if external else model
+    with faceveil.Vault.create(scheme=scheme, **options) as vault:
+        about = vault.info()
+    warning = (
+        "Keep a copy of the keys, apart from the gallery's backups. Losing the keys means "
+        "enrolling everybody again."
+    )
+    return Output(about, _described(about), notes=warning)
+
+
+@frame.command("info")
+@frame.fmr_option
+@frame.fpir_option
+@frame.shared_options
+def info() -> Output:
+    """Show the vault's model, size and thresholds."""
+    about = frame.open_vault().info()
+    return Output(about, _described(about))
+
+
+@frame.command("list")
+@click.argument("name", required=False)
+@frame.shared_options
+def list_people(name: str | None) -> Output:
+    """List the people, or one person's templates."""
+    vault = frame.open_vault()
+    if name is None:
+        names = vault.names()
+        return Output(names, "\n".join(names))
+    records = vault.templates(name)
+    return Output(records, "\n".join(f"{r.id}\t{r.created:%Y-%m-%d %H:%M:%S} UTC" for r in records))
+
+
+@frame.command("remove")
+@click.argument("name")
+@click.option(
+    "--template", type=int, metavar="ID", help="Only this one; `list NAME` shows the ids."
+)
+@frame.shared_options
+def remove(name: str, template: int | None) -> Output:
+    """Erase a person, or one of their templates."""
+    removed = frame.open_vault().remove(name, template)
+    return Output({"removed": removed}, f"removed {counted(removed, 'template')}")
+
+
+@frame.command("revoke")
+@click.argument("file", type=PATH)
+@frame.shared_options
+def revoke(file: Path) -> Output:
+    """Cancel a stego picture, its copies, and any template enrolled from it."""
+    vault = frame.open_vault()
+    with frame.about(file):
+        removed = vault.revoke(faceveil.Stego.open(frame.picture(file)))
+    return Output({"removed": removed}, f"revoked; removed {counted(removed, 'template')}")
+
+
+@frame.command("rekey")
+@frame.shared_options
+def rekey() -> Output:
+    """Replace every key. People stay enrolled; old pictures and keys stop working."""
+    moved = frame.open_vault().rekey()
+    notes = "Copy the new keyring to its safe place, and export capture and matcher keys again."
+    return Output({"templates": moved}, f"re-keyed {counted(moved, 'template')}", notes=notes)
+
+
+@click.group()
+def keys() -> None:
+    """Split the keyring by role."""
+
+
+@frame.command("export")
+@click.option("--role", type=click.Choice(["capture", "matcher"]), required=True)
+@click.option("-o", "--out", type=PATH, help="[default: ROLE-keys.json]")
+@frame.shared_options
+def export(role: str, out: Path | None) -> Output:
+    """Write a keyring that can only hide faces (capture), or only match pictures (matcher)."""
+    out = out or Path(f"{role}-keys.json")
+    frame.open_vault().export_keys(role, out)
+    return Output({"role": role, "out": out}, f"wrote the {role} keys to {out}")
+
+
+@frame.command("backup")
+@click.argument("file", type=PATH)
+@frame.shared_options
+def backup(file: Path) -> Output:
+    """Write a snapshot of the gallery to a new FILE. It holds no keys."""
+    frame.open_vault().backup(file)
+    return Output({"out": file}, f"wrote {file}; restoring it needs the keyring")
+
+
+@frame.command("restore")
+@click.argument("file", type=PATH)
+@frame.shared_options
+def restore(file: Path) -> Output:
+    """Make a new gallery, at --gallery, from a backup."""
+    with faceveil.Vault.restore(file, **frame.vault_options()) as vault:
+        about = vault.info()
+    return Output(about, _described(about))
+
+
+def _described(about: Info) -> str:
+    lines = {
+        "model": f"{about.model}, {about.dim} values",
+        "scheme": about.scheme,
+        "keys": f"{about.keys} ({about.role}, generation {about.generation})",
+    }
+    if about.people is not None and about.templates is not None:
+        size = (
+            f"{counted(about.people, 'person', 'people')}, {counted(about.templates, 'template')}"
+        )
+        lines |= {
+            "gallery": f"{about.gallery} ({size})",
+            "verify": frame.described(about.verify),
+            "identify": frame.described(about.identify),
+            "calibrated": "yes" if about.calibrated else "no",
+        }
+    return "\n".join(f"{label:11}{value}" for label, value in lines.items())
+
+
+keys.add_command(export)
+COMMANDS = (init, info, list_people, remove, revoke, rekey, keys, backup, restore)

@@ -1,0 +1,216 @@
+"""What all commands share: options, opening the vault, and turning results into output."""
+
+import dataclasses
+import functools
+import json
+import logging
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+
+import click
+
+import faceveil
+from faceveil.errors import BadInput, FaceveilError
+from faceveil.files import UnknownEncoding
+from faceveil.results import Decision
+from faceveil.thresholds import Threshold
+
+if TYPE_CHECKING:
+    from faceveil.capture import Face, Probe
+
+DONE, NO_MATCH, ERROR = 0, 1, 2
+PATH = click.Path(path_type=Path, readable=False)  # the library explains what is wrong with one
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class Output(NamedTuple):
+    data: Any  # for --json
+    text: str
+    status: int = DONE
+    notes: str = ""  # for standard error
+
+
+def _setting(*names: str, **attributes: Any) -> Callable[[_F], _F]:
+    """An option that may stand before or after the command's name, and is read by `settings`."""
+
+    def keep(context: click.Context, option: click.Parameter, value: object) -> None:
+        if value:
+            context.meta.setdefault("settings", {})[option.name] = value
+
+    return click.option(*names, callback=keep, expose_value=False, **attributes)
+
+
+def settings() -> dict[str, Any]:
+    return dict(click.get_current_context().meta.get("settings", {}))
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    return lambda function: functools.reduce(lambda f, add: add(f), reversed(options), function)
+
+
+json_option = _setting("--json", is_flag=True, help="Print the result as JSON.")
+device_option = _setting("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cpu]")
+shared_options = _together(
+    _setting("--gallery", metavar="PATH|URL", help="SQLite or PostgreSQL. [env: FACEVEIL_GALLERY]"),
+    _setting("--keys", metavar="FILE", help="The keyring. [env: FACEVEIL_KEYS]"),
+    json_option,
+)
+photo_options = _together(
+    _setting(
+        "--pick",
+        type=click.Choice(["dominant", "center"]),
+        help="Which of several faces: one that clearly dominates (default), or the most central.",
+    ),
+    device_option,
+    _setting("--model", metavar="FOLDER", help="The vault's model, if its folder has moved."),
+)
+fmr_option = _setting(
+    "--fmr", type=click.FloatRange(0, min_open=True), help="False match rate. [default: 1e-4]"
+)
+fpir_option = _setting(
+    "--fpir",
+    type=click.FloatRange(0, min_open=True),
+    help="Share of strangers that a search may name. [default: 0.01]",
+)
+stego_option = _setting("--stego", is_flag=True, help="The files are stego pictures.")
+embedding_option = _setting("--embedding", is_flag=True, help="The files are .npy embeddings.")
+encoding_option = click.option("--encoding", help="Of a text file that is not Unicode: cp1252, ...")
+
+
+def vault_options() -> dict[str, Any]:
+    wanted = ("gallery", "keys", "model", "pick", "device", "fmr", "fpir")
+    return {name: value for name, value in settings().items() if name in wanted}
+
+
+def open_vault() -> "faceveil.Vault":
+    return click.get_current_context().with_resource(faceveil.Vault.open(**vault_options()))
+
+
+def picture(file: Path) -> Path | bytes:
+    from faceveil.pictures import MAX_BYTES
+
+    return sys.stdin.buffer.read(MAX_BYTES + 1) if str(file) == "-" else file
+
+
+def face(file: Path) -> "Face":
+    from faceveil.capture import StegoFile
+    from faceveil.listings import read_embeddings
+
+    if settings().get("embedding"):
+        return faceveil.Embedding(read_embeddings(file))
+    return StegoFile(picture(file)) if settings().get("stego") else picture(file)
+
+
+def probe(vault: "faceveil.Vault", file: Path) -> "Probe":
+    with about(file):
+        return vault.capture.probe(face(file))
+
+
+def refuse_to_overwrite(out: Path, *inputs: Path) -> None:
+    if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
+        raise BadInput(f"{out} is also an input, and would be lost; choose another output")
+
+
+@contextmanager
+def about(file: object) -> Iterator[None]:
+    """Says which file an error is about."""
+    try:
+        yield
+    except BadInput as error:
+        raise type(error)(f"{file}: {error}") from None
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FaceveilError(
+            f"{error.name} is missing; install it with: pip install 'faceveil[{extra}]'"
+        ) from None
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[int], object]]:
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=" faces", disable=None, leave=False) as bar:
+        yield bar.update
+
+
+def command(name: str) -> Callable[[Callable[..., Output]], click.Command]:
+    """Exit status 1 means "no match", so no failure of any kind may end with it."""
+
+    def decorate(function: Callable[..., Output]) -> click.Command:
+        @functools.wraps(function)
+        def run(**arguments: Any) -> None:
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd but readable files
+            logging.getLogger("faceveil").setLevel(logging.ERROR)  # refusals are listed in full
+            try:
+                output = function(**arguments)
+                if output.notes:
+                    click.echo(_printable(output.notes), err=True)
+                if settings().get("json"):
+                    click.echo(json.dumps(output.data, default=plain))
+                elif output.text:
+                    click.echo(_printable(output.text))
+            except UnknownEncoding as error:
+                _fail(BadInput(f"{error}, or name its encoding, as in --encoding cp1252"))
+            except FaceveilError as error:
+                _fail(error)
+            except click.ClickException:
+                raise
+            except (KeyboardInterrupt, BrokenPipeError):
+                _fail(FaceveilError("interrupted"))
+            except Exception as error:
+                traceback.print_exc()
+                _fail(error)
+            click.get_current_context().exit(output.status)
+
+        return click.command(name)(run)
+
+    return decorate
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def figures(decision: Decision) -> str:
+    return f"(score {decision.score:.3f}, threshold {decision.threshold:.3f})"
+
+
+def described(threshold: Threshold) -> str:
+    odds = f"1 in {1 / threshold.fmr:,.0f}"
+    return f"{threshold.value:.3f}, for a false match rate of {odds} ({threshold.basis})"
+
+
+def _fail(error: Exception) -> NoReturn:
+    if settings().get("json"):
+        click.echo(json.dumps(plain(error)))
+    click.echo(_printable(f"error: {error}"), err=True)
+    click.get_current_context().exit(ERROR)
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Exception):
+        return {"error": type(value).__name__, "message": str(value)}
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold terminal escapes, or letters that the console cannot show."""
+    escaped = text.translate({code: f"\\x{code:02x}" for code in _CONTROLS})
+    encoding = sys.stdout.encoding or "utf-8"
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)
+
+
+_CONTROLS = {*range(32), *range(127, 160)} - {ord("\n"), ord("\t")}

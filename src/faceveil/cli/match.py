@@ -1,0 +1,93 @@
+"""Commands that take a face: hide, verify, identify and compare."""
+
+from pathlib import Path
+
+import click
+
+from faceveil.cli import frame
+from faceveil.cli.frame import DONE, ERROR, NO_MATCH, PATH, Output
+from faceveil.results import Decision, Refusal
+
+
+@frame.command("hide")
+@click.argument("photo", type=PATH)
+@click.option("--cover", type=PATH, required=True, help="Any picture from 256x256 up.")
+@click.option("-o", "--out", type=PATH, required=True, help="OUT.png, or OUT.jpg (always robust).")
+@click.option("--robust", is_flag=True, help="Survive JPEG and the resizing of chat apps.")
+@frame.embedding_option
+@frame.photo_options
+@frame.shared_options
+def hide(photo: Path, cover: Path, out: Path, robust: bool) -> Output:
+    """Hide the face of PHOTO in a cover."""
+    from faceveil.pictures import load_picture
+    from faceveil.stego.picture import format_name
+
+    robust = format_name(out.suffix) == "jpeg" or robust
+    frame.refuse_to_overwrite(out, photo, cover)
+    vault = frame.open_vault()
+    with frame.about(cover):
+        loaded = load_picture(frame.picture(cover))
+    stego = vault.hide(frame.probe(vault, photo), loaded, robust=robust)
+    stego.save(out)
+    profile = "robust" if robust else "fine"
+    return Output({"out": out, "profile": profile}, f"wrote {out} ({profile})")
+
+
+@frame.command("verify")
+@click.argument("name")
+@click.argument("file", type=PATH)
+@frame.stego_option
+@frame.embedding_option
+@frame.fmr_option
+@frame.photo_options
+@frame.shared_options
+def verify(name: str, file: Path) -> Output:
+    """Say whether FILE shows the person NAME. FILE may be - for standard input."""
+    vault = frame.open_vault()
+    return _decided(vault.verify(name, frame.probe(vault, file)))
+
+
+@frame.command("compare")
+@click.argument("files", type=PATH, nargs=2, metavar="FILE FILE")
+@frame.stego_option
+@frame.embedding_option
+@frame.fmr_option
+@frame.photo_options
+@frame.shared_options
+def compare(files: tuple[Path, Path]) -> Output:
+    """Say whether two files show the same person."""
+    vault = frame.open_vault()
+    return _decided(vault.compare(*(frame.probe(vault, file) for file in files)))
+
+
+@frame.command("identify")
+@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
+@click.option("--top", type=int, default=5, show_default=True, help="Candidates in the JSON.")
+@frame.stego_option
+@frame.embedding_option
+@frame.fmr_option
+@frame.fpir_option
+@frame.photo_options
+@frame.shared_options
+def identify(files: tuple[Path, ...], top: int) -> Output:
+    """Name the person in each FILE. The exit status is that of the worst file."""
+    vault = frame.open_vault()
+    outcomes = vault.identify_many([frame.face(file) for file in files], top)
+    data, lines, notes = [], [], []
+    for file, outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, Refusal):
+            data.append({"file": file, "matched": False} | frame.plain(outcome.error))
+            notes.append(f"error: {file}: {outcome.error}")
+        else:
+            data.append({"file": file} | frame.plain(outcome))
+            lines.append(f"{file}: {outcome.name or 'unknown person'} {frame.figures(outcome)}")
+    status = ERROR if notes else DONE if all(outcomes) else NO_MATCH
+    return Output(data, "\n".join(lines), status, "\n".join(notes))
+
+
+def _decided(decision: Decision) -> Output:
+    text = f"{'match' if decision else 'no match'} {frame.figures(decision)}"
+    return Output(decision, text, DONE if decision else NO_MATCH)
+
+
+COMMANDS = (hide, verify, compare, identify)

@@ -1,0 +1,83 @@
+"""Every error that faceveil raises on purpose. No message holds a photo, an embedding or a key.
+
+FaceveilError
+├── BadInput             an argument or a listing that cannot be used
+│   ├── UnreadableImage
+│   ├── NoFace
+│   ├── SeveralFaces
+│   ├── InvalidEmbedding
+│   ├── UnsuitableCover
+│   ├── InvalidStego
+│   │   └── RevokedStego
+│   ├── UnknownPerson
+│   └── DifferentPerson
+├── WrongKeys
+├── ModelUnavailable
+│   └── DeviceUnavailable
+└── StorageError
+    └── AlreadyExists
+"""
+
+
+class FaceveilError(Exception):
+    """The base of all of faceveil's errors."""
+
+
+class BadInput(FaceveilError):
+    """An argument, or the content of a listing, cannot be used."""
+
+
+class UnreadableImage(BadInput):
+    """The file is missing, is no picture, is damaged, or is past the limits."""
+
+
+class NoFace(BadInput):
+    """The photo shows no face."""
+
+
+class SeveralFaces(BadInput):
+    """The photo shows several faces, and none clearly dominates."""
+
+
+class InvalidEmbedding(BadInput):
+    """The vector is zero, is not finite, or has the wrong length."""
+
+
+class UnsuitableCover(BadInput):
+    """The cover is too small, or cannot hold the payload."""
+
+
+class InvalidStego(BadInput):
+    """The picture holds nothing that these keys open."""
+
+
+class RevokedStego(InvalidStego):
+    """The picture opens, but was cancelled."""
+
+
+class UnknownPerson(BadInput):
+    """Nobody is enrolled under that name, or they have no such template."""
+
+
+class DifferentPerson(BadInput):
+    """The face is clearly not the person who already has that name."""
+
+
+class WrongKeys(FaceveilError):
+    """The keyring is missing or damaged, lacks a key, or is for another gallery or model."""
+
+
+class ModelUnavailable(FaceveilError):
+    """A model cannot be found, downloaded or loaded."""
+
+
+class DeviceUnavailable(ModelUnavailable):
+    """A GPU was asked for, and none can be used."""
+
+
+class StorageError(FaceveilError):
+    """The gallery or another file cannot be read or written."""
+
+
+class AlreadyExists(StorageError):
+    """The call would overwrite keys, a gallery or a backup."""

@@ -1,0 +1,1 @@
+"""Pictures in; aligned faces and embeddings out; finding and loading models."""

@@ -1,0 +1,57 @@
+"""What a detector finds, and which of several faces is meant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.errors import SeveralFaces
+from faceveil.pictures import Pixels
+
+Points: TypeAlias = NDArray[np.float64]
+Pick: TypeAlias = Literal["dominant", "center"]
+
+DOMINANCE = 1.5  # how many times as wide and high as every other face
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detection:
+    box: Points  # two corners, as (x, y)
+    landmarks: Points
+    score: float
+
+    @property
+    def side(self) -> float:
+        return float(np.sqrt(np.abs(np.prod(self.box[1] - self.box[0]))))
+
+    @property
+    def centre(self) -> Points:
+        return np.asarray(self.box.mean(axis=0))
+
+    def moved(self, matrix: Points) -> Self:
+        """The same face after the 2x3 affine `matrix`."""
+        box, landmarks = (p @ matrix[:, :2].T + matrix[:, 2] for p in (self.box, self.landmarks))
+        return replace(self, box=box, landmarks=landmarks)
+
+
+class Detector(Protocol):
+    clear_side: int  # from this size up, a face's rivals are seen too
+    sure_score: float  # a face that scores less may be lying on its side, or upside down
+    fair_score: float  # one that scores less is not worth turning the photo for
+
+    def detect(self, pixels: Pixels) -> list[Detection]: ...
+
+
+def most_likely(faces: Sequence[Detection], pick: Pick, centre: Points) -> Detection:
+    if pick == "center":
+        return min(faces, key=lambda face: float(np.linalg.norm(face.centre - centre)))
+    return max(faces, key=lambda face: face.side)
+
+
+def check_dominates(face: Detection, faces: Sequence[Detection]) -> None:
+    if any(other is not face and other.side * DOMINANCE > face.side for other in faces):
+        raise SeveralFaces(
+            f"the photo shows {len(faces)} faces and none clearly dominates; crop it to one person"
+        )

@@ -1,0 +1,62 @@
+"""Embeddings, and the description of a model that the user runs."""
+
+import hashlib
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from faceveil.card import ModelCard
+from faceveil.errors import BadInput, InvalidEmbedding
+from faceveil.thresholds import DEFAULT_FMR, Thresholds
+
+DIMS = range(16, 4097)
+
+
+class Embedding:
+    """A face as its model sees it, at unit length. As secret as a photo, so it never prints."""
+
+    __slots__ = ("vector",)
+    vector: NDArray[np.float32]
+
+    def __init__(self, vector: ArrayLike) -> None:
+        try:
+            values = np.squeeze(vector).astype(np.float64, casting="same_kind")
+        except (TypeError, ValueError):
+            raise InvalidEmbedding("an embedding is a list of real numbers") from None
+        if values.ndim != 1 or not values.size:
+            raise InvalidEmbedding(f"an embedding is one vector, not of shape {values.shape}")
+        largest = np.abs(values).max()
+        if not np.isfinite(largest):
+            raise InvalidEmbedding("the embedding holds NaN or infinity")
+        if largest == 0:
+            raise InvalidEmbedding("the embedding is all zeros")
+        values /= largest  # so that the squares neither overflow nor vanish
+        self.vector = (values / np.sqrt(values @ values)).astype(np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Embedding of {len(self.vector)} values>"
+
+
+@dataclass(frozen=True)
+class ExternalModel:
+    """The user's own model. `threshold` is its cosine for a false match rate of 1 in 10,000."""
+
+    name: str
+    dim: int
+    threshold: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.isprintable() or not self.name.strip():
+            raise BadInput("a model's name is one line of text")
+        if not isinstance(self.dim, Integral) or self.dim not in DIMS:
+            raise BadInput(f"a model's dim is a whole number from {DIMS[0]} to {DIMS[-1]}")
+        if not isinstance(self.threshold, Real) or not 0 < float(self.threshold) < 1:
+            raise BadInput("a model's threshold is a cosine between 0 and 1")
+
+    @property
+    def card(self) -> ModelCard:
+        digest = hashlib.sha256(f"external {self.dim} {self.name}".encode()).hexdigest()
+        thresholds = Thresholds({DEFAULT_FMR: float(self.threshold)}, estimated=True)
+        return ModelCard(self.name, None, int(self.dim), digest, thresholds)

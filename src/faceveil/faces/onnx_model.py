@@ -1,0 +1,58 @@
+"""Models that run on ONNX Runtime. Hub models and folders differ only in their manifest."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.card import ModelCard
+from faceveil.errors import ModelUnavailable
+from faceveil.faces import crop, hub, runtime
+from faceveil.faces.detection import Detection, Points
+from faceveil.faces.embedding import DIMS
+from faceveil.faces.manifest import Manifest
+from faceveil.faces.model import FaceModel
+from faceveil.faces.yunet import YuNet
+from faceveil.pictures import Pixels
+
+
+class OnnxEmbedder:
+    def __init__(self, path: Path, manifest: Manifest, device: str) -> None:
+        self.size = manifest.size
+        self._manifest = manifest
+        self._mean, self._std = np.array([manifest.mean, manifest.std], np.float32)[..., None, None]
+        self._session = runtime.start(path, device)
+        self._input = self._session.get_inputs()[0]
+        try:
+            self.dim = len(self.embed(np.zeros((self.size, self.size, 3), np.uint8)))
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelUnavailable(
+                f"{path} does not take a {self.size}x{self.size} face: {error}"
+            ) from None
+        if self.dim not in DIMS:
+            raise ModelUnavailable(f"{path} gives {self.dim} values, not {DIMS[0]} to {DIMS[-1]}")
+
+    def framing(self, face: Detection) -> Points:
+        if self._manifest.crop == "box":
+            return crop.boxed(face.box, self._manifest.margin, self.size)
+        return crop.similarity(face.landmarks, crop.FIVE_POINTS * self.size / 112)
+
+    def embed(self, face: Pixels) -> NDArray[np.float32]:
+        planes = (face.transpose(2, 0, 1).astype(np.float32, order="C") - self._mean) / self._std
+        if self._manifest.channels == "bgr":
+            planes = planes[::-1]
+        if self._input.shape[-1] == 3:  # as Keras exports it
+            planes = planes.transpose(1, 2, 0)
+        feed = {self._input.name: np.ascontiguousarray(planes[None])}
+        return np.ravel(self._session.run(None, feed)[0])
+
+
+def load(manifest: Manifest, source: str, device: str) -> FaceModel:
+    runtime.check_device(device)
+    detector, _ = hub.fetch(manifest.detector, manifest)
+    weights, checksum = hub.fetch(manifest.embedder, manifest)
+    embedder = OnnxEmbedder(weights, manifest, device)
+    digest = hashlib.sha256(f"{checksum} {manifest.preprocessing}".encode()).hexdigest()
+    card = ModelCard(manifest.name, source, embedder.dim, digest, manifest.thresholds)
+    return FaceModel(card, YuNet(detector, device), embedder)

@@ -1,0 +1,1 @@
+"""Encrypted rows in SQL, and migrations. Nothing here knows of faces."""

@@ -1,0 +1,157 @@
+"""The gallery's rows, as one transaction sees them."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from faceveil.gallery.cipher import RowCipher
+from faceveil.gallery.schema import removals, revocations, state, templates
+from faceveil.keys.keyring import Generation
+from faceveil.results import TemplateRecord
+
+BATCH = 20_000
+_T = templates.c
+
+# The statements of every call are built once.
+_STATE = sa.select(state)
+_NEXT_REVISION = state.update().values(revision=state.c.revision + 1).returning(state)
+_OF_PEOPLE = sa.select(_T.name, _T.sealed, _T.origin).where(
+    _T.name.in_(sa.bindparam("names", expanding=True))
+)
+_REVOKED = sa.select(revocations).where(revocations.c.origin == sa.bindparam("origin"))
+
+
+class State(NamedTuple):
+    gallery_id: str
+    generation: str
+    revision: int
+    last_id: int
+    calibration: dict[str, Any] | None
+
+
+class Entry(NamedTuple):
+    name: str
+    template: bytes
+    origin: bytes | None = None  # marks the stego picture that it came from
+
+
+class Batch(NamedTuple):
+    ids: Sequence[int]
+    names: Sequence[str]
+    templates: Sequence[bytes]
+
+
+def start(connection: sa.Connection, gallery_id: str, generation: str) -> None:
+    connection.execute(state.insert(), State(gallery_id, generation, 0, 0, None)._asdict())
+
+
+def read_state(connection: sa.Connection, *, lock: bool = False) -> State:
+    return State(*connection.execute(_NEXT_REVISION if lock else _STATE).one())
+
+
+class Rows:
+    def __init__(self, connection: sa.Connection, state: State, cipher: RowCipher) -> None:
+        self.connection = connection
+        self.state = state
+        self.cipher = cipher
+
+    @property
+    def keys(self) -> Generation:
+        """The generation that this transaction's rows are under."""
+        return self.cipher.keys
+
+    def entries(self, people: Collection[str]) -> list[Entry]:
+        rows = self.connection.execute(_OF_PEOPLE, {"names": list(people)}).all()
+        if not rows:
+            return []
+        names, sealed, origins = zip(*rows, strict=True)
+        return list(map(Entry, names, self.cipher.decrypt(names, sealed), origins))
+
+    def batches(self, after: int = 0) -> Iterator[Batch]:
+        """Every template with an id above `after`, in order."""
+        query = sa.select(_T.id, _T.name, _T.sealed).order_by(_T.id).limit(BATCH)
+        while rows := self.connection.execute(query.where(_T.id > after)).all():
+            ids, names, sealed = zip(*rows, strict=True)
+            yield Batch(ids, names, self.cipher.decrypt(names, sealed))
+            after = ids[-1]
+
+    def removed_since(self, revision: int) -> Sequence[int]:
+        query = sa.select(removals.c.template_id).where(removals.c.revision > revision)
+        return self.connection.scalars(query).all()
+
+    def names(self) -> list[str]:
+        return sorted(self.connection.scalars(sa.select(_T.name).distinct()))
+
+    def records(self, name: str) -> list[TemplateRecord]:
+        query = sa.select(_T.id, _T.created).where(_T.name == name).order_by(_T.id)
+        rows = self.connection.execute(query)
+        return [TemplateRecord(id, name, datetime.fromtimestamp(at, UTC)) for id, at in rows]
+
+    def counts(self) -> tuple[int, int]:
+        """Of people, and of templates."""
+        query = sa.select(sa.func.count(_T.name.distinct()), sa.func.count())
+        people, rows = self.connection.execute(query).one()
+        return people, rows
+
+    def is_revoked(self, origin: bytes) -> bool:
+        return self.connection.execute(_REVOKED, {"origin": origin}).first() is not None
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
+        sealed = self.cipher.encrypt([e.name for e in entries], [e.template for e in entries])
+        now, first = int(time.time()), self.state.last_id + 1
+        rows = [
+            {"id": id, "name": entry.name, "created": now, "origin": entry.origin, "sealed": row}
+            for id, (entry, row) in enumerate(zip(entries, sealed, strict=True), first)
+        ]
+        self.connection.execute(templates.insert(), rows)
+        self.update_state(last_id=self.state.last_id + len(rows))
+
+    def remove(self, ids: Sequence[int]) -> None:
+        if ids:
+            self.connection.execute(templates.delete().where(_T.id.in_(ids)))
+            log = [{"template_id": id, "revision": self.state.revision} for id in ids]
+            self.connection.execute(removals.insert(), log)
+
+    def revoke(self, origin: bytes) -> int:
+        """Returns how many templates had come from that picture."""
+        if not self.is_revoked(origin):
+            self.connection.execute(revocations.insert(), {"origin": origin})
+        ids = self.connection.scalars(sa.select(_T.id).where(_T.origin == origin)).all()
+        self.remove(ids)
+        return len(ids)
+
+    def rekey(self, cipher: RowCipher, move: Callable[[Sequence[bytes]], list[bytes]]) -> int:
+        """Move every template to a new generation of keys, and return how many there are."""
+        update = templates.update().where(_T.id == sa.bindparam("row"))
+        moved = 0
+        for ids, names, old in self.batches():
+            sealed = zip(ids, cipher.encrypt(names, move(old)), strict=True)
+            self.connection.execute(update, [{"row": id, "sealed": new} for id, new in sealed])
+            moved += len(ids)
+        # No older picture opens now, and every search index must be built again anyway.
+        self.connection.execute(
+            templates.update().where(_T.origin.is_not(None)).values(origin=None)
+        )
+        self.connection.execute(revocations.delete())
+        self.connection.execute(removals.delete())
+        self.update_state(generation=cipher.keys.id)
+        self.cipher = cipher
+        return moved
+
+    def update_state(self, **values: Any) -> None:
+        self.connection.execute(state.update().values(values))
+        self.state = self.state._replace(**values)
+
+
+def copy(source: sa.Connection, target: sa.Connection) -> None:
+    """Copy a gallery as it is stored, still encrypted."""
+    for table in (state, templates, revocations):
+        for rows in source.execute(
+            sa.select(table).execution_options(yield_per=BATCH)
+        ).partitions():
+            target.execute(table.insert(), [row._asdict() for row in rows])

@@ -1,0 +1,1 @@
+"""The keyring, its roles and generations; seal and open."""

@@ -1,0 +1,35 @@
+"""Values derived from a key. They rest on SHAKE-256 alone, so every platform gets the same."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def frame(*fields: str | bytes) -> bytes:
+    """Join fields so that no two lists give the same bytes: each follows its 4-byte length."""
+    encoded = (field.encode() if isinstance(field, str) else field for field in fields)
+    return b"".join(len(field).to_bytes(4, "big") + field for field in encoded)
+
+
+def uniform(key: bytes, label: str, count: int) -> NDArray[np.float64]:
+    """Values in (0, 1), each from the top 52 bits of a big-endian 64-bit word."""
+    stream = hashlib.shake_256(frame("faceveil", label, key)).digest(8 * count)
+    return ((np.frombuffer(stream, ">u8") >> 12).astype(np.float64) + 0.5) / 2**52
+
+
+def signs(key: bytes, label: str, count: int) -> NDArray[np.float32]:
+    return np.where(uniform(key, label, count) < 0.5, -1, 1).astype(np.float32)
+
+
+def permutation(key: bytes, label: str, count: int) -> NDArray[np.intp]:
+    return np.argsort(uniform(key, label, count), kind="stable")
+
+
+def rotation(key: bytes, dim: int) -> NDArray[np.float64]:
+    """A uniformly random orthogonal matrix."""
+    radius, angle = uniform(key, "rotation", 2 * dim * dim).reshape(2, dim, dim)
+    normal = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
+    q, r = np.linalg.qr(normal)
+    # QR is unique once R's diagonal is positive, whichever signs LAPACK chose.
+    return np.asarray(q * np.sign(np.diag(r)), np.float64)

@@ -1,0 +1,39 @@
+"""The stego payload: a version byte, then HPKE (RFC 9180) in base mode.
+
+Every seal has fresh randomness, so two seals of one template cannot be linked. A seal does not
+say who made it: anyone with the public key can make one.
+"""
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives import hpke
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+
+from faceveil.keys.derive import frame
+from faceveil.keys.keyring import Generation
+
+VERSION = b"\x01"
+OVERHEAD = len(VERSION) + 32 + 16
+_SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
+
+
+def seal(message: bytes, keys: Generation, context: bytes, password: bytes | None = None) -> bytes:
+    recipient = X25519PublicKey.from_public_bytes(keys.key("sealing_public"))
+    return VERSION + _SUITE.encrypt(message, recipient, info=_info(context, password))
+
+
+def unseal(
+    payload: bytes, keys: Generation, context: bytes, password: bytes | None = None
+) -> bytes | None:
+    """The message, or None unless the keys, the context and any one-time password are right."""
+    private = X25519PrivateKey.from_private_bytes(keys.key("sealing_private"))
+    if not payload.startswith(VERSION):
+        return None
+    try:
+        return _SUITE.decrypt(payload[len(VERSION) :], private, info=_info(context, password))
+    except InvalidTag:
+        return None
+
+
+def _info(context: bytes, password: bytes | None) -> bytes:
+    purpose = ("template",) if password is None else ("login", password)
+    return frame("faceveil seal", VERSION, context, *purpose)

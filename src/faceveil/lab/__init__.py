@@ -1,0 +1,1 @@
+"""Training and measurement. The only package that needs PyTorch (the `lab` extra)."""

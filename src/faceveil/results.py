@@ -1,0 +1,85 @@
+"""What a vault answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Self
+
+from faceveil.errors import BadInput
+from faceveil.thresholds import Threshold
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """True only when it matched. `name` is None otherwise. A higher score means more alike."""
+
+    matched: bool
+    name: str | None
+    score: float
+    threshold: float
+    candidates: tuple[Candidate, ...] = ()
+
+    @classmethod
+    def of(cls, name: str | None, score: float, threshold: float) -> Self:
+        matched = score >= threshold
+        return cls(matched, name if matched else None, score, threshold)
+
+    @classmethod
+    def among(cls, candidates: Sequence[Candidate], threshold: float) -> Self:
+        best = candidates[0] if candidates else Candidate("", -1.0)
+        return replace(cls.of(best.name, best.score, threshold), candidates=tuple(candidates))
+
+    def __bool__(self) -> bool:
+        return self.matched
+
+
+@dataclass(frozen=True)
+class TemplateRecord:
+    id: int
+    name: str
+    created: datetime
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A face that could not be used. Like a failed match, it is false."""
+
+    position: int  # among the faces that were given
+    error: BadInput
+
+    def __bool__(self) -> bool:
+        return False
+
+
+@dataclass
+class Enrolment:
+    added: int = 0
+    duplicates: int = 0  # faces that the person already had
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def include(self, other: Self) -> None:
+        self.added += other.added
+        self.duplicates += other.duplicates
+        self.refusals += other.refusals
+
+
+@dataclass(frozen=True)
+class Info:
+    role: str
+    scheme: str
+    model: str
+    dim: int
+    keys: str
+    generation: str
+    gallery: str | None  # None, like the counts, on a capture device
+    people: int | None
+    templates: int | None
+    calibrated: bool
+    verify: Threshold
+    identify: Threshold

@@ -1,0 +1,49 @@
+"""What a protection scheme gives the vault. A template is bytes of one fixed length."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.faces.embedding import Embedding
+from faceveil.results import Candidate
+
+Scores: TypeAlias = NDArray[np.float32]
+Mover: TypeAlias = Callable[[Sequence[bytes]], list[bytes]]
+
+
+class Index(Protocol):
+    """A gallery's templates in memory, ready to search."""
+
+    def __len__(self) -> int: ...
+
+    def add(self, ids: Sequence[int], names: Sequence[str], templates: Sequence[bytes]) -> None:
+        """The ids rise, above every id that is already here."""
+
+    def remove(self, ids: Iterable[int]) -> None:
+        """Ids that are not here are ignored."""
+
+    def search(self, probes: Sequence[bytes], top: int) -> list[list[Candidate]]:
+        """For each probe, the `top` likeliest people, best first."""
+
+
+class Scheme(Protocol):
+    length: int
+    compact_length: int
+
+    def protector(self, key: bytes) -> Callable[[Embedding], bytes]:
+        """The keyed transform from a face to its template."""
+
+    def mover(self, old_key: bytes, new_key: bytes) -> Mover:
+        """Takes templates from one key to another, without the faces."""
+
+    def compact(self, template: bytes) -> bytes:
+        """A form that is short enough for the robust profile. It may be coarser."""
+
+    def expand(self, compact: bytes) -> bytes: ...
+
+    def scores(self, probe: bytes, templates: Sequence[bytes]) -> Scores:
+        """Higher for more alike."""
+
+    def index(self) -> Index: ...

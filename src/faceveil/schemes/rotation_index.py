@@ -1,0 +1,108 @@
+"""Search among rotated templates, in memory only: a coarse FAISS pass, then exact scores."""
+
+import array
+import bisect
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.results import Candidate
+from faceveil.schemes.codes import Codes, as_codes, cosines, unit
+
+_EXACT_UP_TO = 8192
+_SHORTLIST = 200
+_CHUNK = 16384
+# The best four levels for a standard normal value (Max, 1960). Rotation makes every template's
+# values close to normal, so the coarse pass needs no training and learns nothing of the gallery.
+_LEVELS = (-1.510, -0.4528, 0.4528, 1.510)
+
+
+class RotationIndex:
+    def __init__(self, dim: int) -> None:
+        self._dim = dim
+        self._clear()
+
+    def _clear(self) -> None:
+        self._ids = array.array("q")
+        self._names: list[str] = []  # empty where the template was removed
+        self._templates = bytearray()
+        self._removed = 0
+        self._coarse: Any = None
+
+    def __len__(self) -> int:
+        return len(self._ids) - self._removed
+
+    def add(self, ids: Sequence[int], names: Sequence[str], templates: Sequence[bytes]) -> None:
+        self._ids.extend(ids)
+        self._names.extend(names)
+        self._templates += b"".join(templates)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        for template_id in ids:
+            at = bisect.bisect_left(self._ids, template_id)
+            if at < len(self._ids) and self._ids[at] == template_id and self._names[at]:
+                self._names[at] = ""
+                self._templates[at * self._dim : (at + 1) * self._dim] = bytes(self._dim)
+                self._removed += 1
+        if self._removed > len(self._ids) // 4:
+            self._drop_removed()
+
+    def search(self, probes: Sequence[bytes], top: int) -> list[list[Candidate]]:
+        return [self._search(probe, top) for probe in probes]
+
+    def _search(self, probe: bytes, top: int) -> list[Candidate]:
+        """A person's score is that of their best template."""
+        query = as_codes([probe], self._dim)
+        wanted = max(_SHORTLIST, 40 * top)
+        while True:
+            rows = self._shortlist(query, wanted)
+            parts = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
+            scores = np.concatenate([cosines(query[0], self._codes()[part]) for part in parts])
+            best: dict[str, float] = {}
+            for at in np.argsort(-scores, kind="stable"):
+                if name := self._names[rows[at]]:
+                    best.setdefault(name, float(scores[at]))
+                if len(best) == top:
+                    break
+            if len(best) == top or len(rows) == len(self._ids):
+                return [Candidate(name, score) for name, score in best.items()]
+            wanted *= 4  # removed rows, or a few people's many templates, filled the list
+
+    def _shortlist(self, query: Codes, wanted: int) -> NDArray[np.intp]:
+        count = len(self._ids)
+        if count <= max(_EXACT_UP_TO, 4 * wanted):
+            return np.arange(count)
+        if self._coarse is None:
+            self._coarse = _coarse_index(self._dim)
+        for start in range(self._coarse.ntotal, count, _CHUNK):
+            self._coarse.add(_in_pairs(self._codes()[start : start + _CHUNK]))
+        rows = self._coarse.search(_in_pairs(query), wanted)[1][0]
+        return np.sort(rows[rows >= 0])
+
+    def _codes(self) -> Codes:
+        return np.frombuffer(self._templates, np.int8).reshape(-1, self._dim)
+
+    def _drop_removed(self) -> None:
+        ids, names, codes = self._ids, self._names, self._codes()
+        self._clear()
+        kept = [at for at, name in enumerate(names) if name]
+        self.add([ids[at] for at in kept], [names[at] for at in kept], [codes[kept].tobytes()])
+
+
+def _coarse_index(dim: int) -> Any:
+    import faiss
+
+    pairs = -(-dim // 2)
+    index = faiss.IndexPQFastScan(2 * pairs, pairs, 4, faiss.METRIC_INNER_PRODUCT)
+    grid = np.array(list(itertools.product(_LEVELS, repeat=2))) / np.sqrt(dim)
+    faiss.copy_array_to_vector(np.tile(grid.ravel(), pairs).astype(np.float32), index.pq.centroids)
+    index.is_trained = True
+    return index
+
+
+def _in_pairs(codes: Codes) -> NDArray[np.float32]:
+    rows = unit(codes)
+    return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows

@@ -1,0 +1,40 @@
+"""An in-memory index that follows the gallery, whichever process changes it."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from faceveil.gallery.rows import Rows, State
+from faceveil.gallery.store import Gallery
+from faceveil.schemes.protocol import Index, Scheme
+
+
+class Search:
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme = scheme
+        self._lock = threading.Lock()
+        self._index = scheme.index()
+        self._seen: State | None = None
+
+    @contextmanager
+    def current(self, gallery: Gallery) -> Iterator[tuple[Rows, Index]]:
+        # The snapshot is taken under the lock, so that the index only ever moves forward.
+        with self._lock, gallery.rows() as rows:
+            if rows.state != self._seen:
+                self._catch_up(rows)
+            yield rows, self._index
+
+    def _catch_up(self, rows: Rows) -> None:
+        seen, self._seen = self._seen, None  # so that a failure halfway means a fresh start
+        if (
+            seen
+            and seen.generation == rows.state.generation
+            and seen.revision < rows.state.revision
+        ):
+            self._index.remove(rows.removed_since(seen.revision))
+            last_id = seen.last_id
+        else:
+            self._index, last_id = self._scheme.index(), 0
+        for batch in rows.batches(after=last_id):
+            self._index.add(*batch)
+        self._seen = rows.state

@@ -1,0 +1,1 @@
+"""Bytes into a picture and out again. Nothing here knows of faces."""

@@ -1,0 +1,80 @@
+"""Writes a payload into pixels and reads it back. The reader must know the payload's length."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from faceveil.errors import UnsuitableCover
+from faceveil.pictures import Pixels
+from faceveil.stego import networks
+from faceveil.stego.lattice import Floats, Lattice, meaning, nearest_meaning
+from faceveil.stego.profiles import Profile
+from faceveil.stego.views import SIDE
+
+_ROUNDS = 12
+# Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
+_EMPTY = 0.235
+
+
+class Codec:
+    def __init__(self, key: bytes, profile: Profile, length: int) -> None:
+        self.profile = profile
+        self._length = length
+        bits = 8 * profile.code.coded_length(length)
+        self._pages = 1 << ((bits - 1) // profile.page_bits).bit_length()
+        size = self._pages * profile.readings
+        # A short payload spends a third of what it saves, in decibels, on a wider margin.
+        step = profile.strength * (size / bits) ** (1 / 6)
+        self._lattice = Lattice(key, profile.name, size, bits, step)
+
+    def write(self, payload: bytes, cover: Pixels) -> Pixels:
+        """The best attempt. Whether it reads back is for the caller to check."""
+        self._check_size(cover)
+        name, view = self.profile.name, self.profile.view
+        pages = view.look(cover, self._pages)
+        start = self._lattice.symbols(networks.extract(name, pages))
+        goal = nearest_meaning(start, self.profile.code.encode(payload))
+        move = goal - start
+        best, least = cover, np.inf
+        for _ in range(_ROUNDS):
+            stego = view.changed(cover, networks.change(name, pages, self._lattice.steps(move)))
+            miss = goal - self._symbols(stego)
+            error = np.sqrt(np.mean(miss**2))
+            if error >= least:
+                break
+            best, least = stego, error
+            if error <= self.profile.tolerance:
+                break
+            move += miss  # make up for what clipping and resizing took
+        return best
+
+    def read(self, pixels: Pixels) -> Iterator[bytes]:
+        """Candidates: the payload as read and then, if asked, as corrected. None if it is empty."""
+        if not self.profile.view.fits(pixels, self._pages):
+            return
+        coded, distance = meaning(self._symbols(pixels))
+        if distance.mean() > _EMPTY:
+            return
+        yield coded[: self._length]
+        corrected = self.profile.code.decode(coded, self._length, distance.reshape(-1, 8).max(1))
+        if corrected is not None:
+            yield corrected
+
+    def _symbols(self, pixels: Pixels) -> Floats:
+        pages = self.profile.view.look(pixels, self._pages)
+        return self._lattice.symbols(networks.extract(self.profile.name, pages))
+
+    def _check_size(self, cover: Pixels) -> None:
+        height, width, _ = cover.shape
+        if min(height, width) < SIDE:
+            raise UnsuitableCover(
+                f"the cover is too small: {width}x{height}, and the least is {SIDE}x{SIDE}"
+            )
+        if self.profile.view.fits(cover, self._pages):
+            return
+        if self.profile.view.fits(np.broadcast_to(0, (SIDE * self._pages, SIDE, 3)), self._pages):
+            side = -(-int(SIDE * self._pages**0.5 + 1) // 8) * 8
+            raise UnsuitableCover(
+                f"the cover is too small: {width}x{height}, and this template needs {side}x{side}"
+            )
+        raise UnsuitableCover(f"this template is too long for the {self.profile.name} profile")

@@ -1,0 +1,64 @@
+"""Keyed symbols: the extractor's readings, mixed and dithered. A symbol's parity is its bit.
+
+Without the key, the readings of a vault's pictures lie on no lattice that can be seen. Mixing also
+spreads the damage from any one block evenly over all symbols.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.keys import derive
+
+Floats = NDArray[np.float32]
+
+
+class Lattice:
+    """`count` symbols from `size` readings, a power of two. Whole symbols are `step` apart."""
+
+    def __init__(self, key: bytes, label: str, size: int, count: int, step: float) -> None:
+        self._first_signs = derive.signs(key, f"{label} first signs", size)
+        self._order = derive.permutation(key, f"{label} order", size)
+        self._second_signs = derive.signs(key, f"{label} second signs", size)
+        self._dither = (2 * derive.uniform(key, f"{label} dither", count)).astype(np.float32)
+        self._step = np.float32(step)
+
+    def symbols(self, readings: Floats) -> Floats:
+        once = _hadamard(readings.ravel() * self._first_signs)
+        twice = _hadamard(once[self._order] * self._second_signs)
+        return twice[: len(self._dither)] / self._step + self._dither
+
+    def steps(self, move: Floats) -> Floats:
+        """The least change of the readings that moves the symbols by `move`."""
+        twice = np.zeros_like(self._first_signs)
+        twice[: len(move)] = move * self._step
+        once = np.empty_like(twice)
+        once[self._order] = _hadamard(twice) * self._second_signs
+        return _hadamard(once) * self._first_signs
+
+
+def nearest_meaning(symbols: Floats, data: bytes) -> Floats:
+    """The nearest whole numbers whose parities spell `data`."""
+    bits = np.unpackbits(np.frombuffer(data, np.uint8))
+    return np.asarray(2 * np.rint((symbols - bits) / 2) + bits, np.float32)
+
+
+def meaning(symbols: Floats) -> tuple[bytes, Floats]:
+    """The bytes that the symbols spell, and each symbol's distance from a whole number."""
+    whole = np.rint(symbols)
+    return np.packbits(whole.astype(np.int64) & 1).tobytes(), np.abs(symbols - whole)
+
+
+def _hadamard(values: Floats) -> Floats:
+    """The orthonormal Walsh-Hadamard transform, as a Kronecker product of three small ones."""
+    matrix = _sylvester(16)
+    inner = matrix @ values.reshape(-1, 16, 16) @ matrix
+    return (_sylvester(len(inner)) @ inner.reshape(-1, 256)).ravel()
+
+
+@cache
+def _sylvester(size: int) -> Floats:
+    index = np.arange(size)
+    odd = np.bitwise_count(index[:, None] & index) & 1
+    return np.asarray(np.where(odd, -1, 1) / np.sqrt(size), np.float32)

@@ -1,0 +1,90 @@
+"""A stego picture, and the files that it can be saved as without loss of its payload or look."""
+
+import io
+import os
+import struct
+from pathlib import Path
+from typing import Any, Self
+
+from PIL import Image, PngImagePlugin
+
+from faceveil import files
+from faceveil.errors import BadInput
+from faceveil.pictures import Picture, PictureSource, Pixels, load_picture
+
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "png": {"format": "PNG", "compress_level": 3},
+    "webp": {"format": "WEBP", "lossless": True, "exact": True, "method": 0},
+    "tiff": {"format": "TIFF", "compression": "tiff_adobe_deflate"},
+    "bmp": {"format": "BMP"},
+    "jpeg": {"format": "JPEG", "quality": 95, "subsampling": "4:4:4"},
+}
+_ALIASES = {"jpg": "jpeg", "tif": "tiff"}
+
+
+class Stego:
+    """A picture that is said to carry a face. It is never read as a photo."""
+
+    def __init__(self, pixels: Pixels | Picture, *, robust: bool = False) -> None:
+        self._picture = load_picture(pixels)
+        self._robust = robust
+
+    @classmethod
+    def open(cls, source: PictureSource) -> Self:
+        return cls(load_picture(source))
+
+    @property
+    def pixels(self) -> Pixels:
+        """RGB, uint8, of shape (height, width, 3)."""
+        return self._picture.pixels
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture in the format that the path's extension names."""
+        content = self.to_bytes(Path(path).suffix)
+        with files.staged(Path(path), replace=True) as stage:
+            stage.write_bytes(content)
+
+    def to_bytes(self, format: str = "png") -> bytes:
+        name, picture = format_name(format), self._picture
+        if name == "jpeg" and not self._robust:
+            raise BadInput("JPEG would destroy the hidden face; use PNG, or hide with robust=True")
+        if name in ("jpeg", "bmp") and picture.alpha is not None:
+            raise BadInput(f"{name.upper()} cannot keep the cover's transparency; save as PNG")
+        if name == "bmp" and "icc_profile" in picture.colour_tags:
+            raise BadInput("BMP cannot keep the cover's colour profile; save as PNG")
+
+        image = Image.fromarray(picture.pixels)
+        if picture.alpha is not None:
+            image.putalpha(Image.fromarray(picture.alpha))
+        file, profile = io.BytesIO(), picture.colour_tags.get("icc_profile")
+        try:
+            image.save(file, icc_profile=profile, pnginfo=_png_chunks(picture), **_SETTINGS[name])
+        except (ValueError, OSError) as error:
+            raise BadInput(f"{name.upper()} cannot hold this picture: {error}") from None
+        return file.getvalue()
+
+    def __repr__(self) -> str:
+        return f"<Stego {self.pixels.shape[1]}x{self.pixels.shape[0]}>"
+
+
+def format_name(extension: str) -> str:
+    name = extension.lower().removeprefix(".")
+    name = _ALIASES.get(name, name)
+    if name not in _SETTINGS:
+        raise BadInput(
+            f"a stego picture cannot be saved as {extension!r}: use .png, .webp, .tiff or .bmp, "
+            "which lose nothing, or .jpg for a robust one"
+        )
+    return name
+
+
+def _png_chunks(picture: Picture) -> PngImagePlugin.PngInfo:
+    """PNG's own colour tags, which Pillow reads but does not write."""
+    chunks, tags = PngImagePlugin.PngInfo(), picture.colour_tags
+    if "srgb" in tags:
+        chunks.add(b"sRGB", bytes([tags["srgb"]]))
+    if "gamma" in tags:
+        chunks.add(b"gAMA", struct.pack(">I", round(tags["gamma"] * 100_000)))
+    if points := tags.get("chromaticity"):
+        chunks.add(b"cHRM", b"".join(struct.pack(">I", round(v * 100_000)) for v in points))
+    return chunks

@@ -1,0 +1,22 @@
+"""The two profiles. All but `tolerance` is part of the stego format."""
+
+from dataclasses import dataclass
+
+from faceveil.stego.ecc import Code
+from faceveil.stego.views import Mosaic, Scaled, View
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    view: View
+    readings: int  # of one page
+    page_bits: int  # the most that one page carries
+    code: Code
+    strength: float  # the lattice's step when every reading carries a bit
+    tolerance: float  # the writer refines until the symbols' root mean square error is this small
+
+
+FINE = Profile("fine", Mosaic(), 8192, 5120, Code(16), strength=1.2, tolerance=0.135)
+ROBUST = Profile("robust", Scaled(), 4096, 4096, Code(48), strength=1.22, tolerance=0.04)
+PROFILES = (FINE, ROBUST)

@@ -1,0 +1,97 @@
+"""The 256x256 pages that the networks see of a picture of any size, and the way back."""
+
+from typing import Protocol
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from faceveil.pictures import Pixels
+from faceveil.stego.lattice import Floats
+
+SIDE = 256
+BLOCK = 8
+_ACROSS = SIDE // BLOCK
+_STRIP = 64
+
+
+class View(Protocol):
+    def fits(self, pixels: Pixels, pages: int) -> bool: ...
+
+    def look(self, pixels: Pixels, pages: int) -> Pixels:
+        """An array of (pages, 256, 256, 3)."""
+
+    def changed(self, pixels: Pixels, change: Floats) -> Pixels:
+        """A copy of the picture in which the pages have changed so."""
+
+
+class Mosaic:
+    """Evenly spread 8x8 blocks, pixel for pixel. The work does not grow with the picture."""
+
+    def fits(self, pixels: Pixels, pages: int) -> bool:
+        height, width, _ = pixels.shape
+        return int(height // BLOCK * (width // BLOCK)) >= pages * _ACROSS**2
+
+    def look(self, pixels: Pixels, pages: int) -> Pixels:
+        if pixels.shape == (SIDE, SIDE, 3):
+            return pixels[None]
+        blocks = _blocks(pixels)[_chosen(pixels, pages)]
+        return blocks.swapaxes(1, 2).reshape(pages, SIDE, SIDE, 3)
+
+    def changed(self, pixels: Pixels, change: Floats) -> Pixels:
+        pages = _add(self.look(pixels, len(change)), change).reshape(-1, SIDE, 3)
+        if pixels.shape == (SIDE, SIDE, 3):
+            return pages
+        result = pixels.copy()
+        _blocks(result)[_chosen(pixels, len(change))] = _blocks(pages)
+        return result
+
+
+class Scaled:
+    """The whole picture at 256x256, which is the same after it has been resized."""
+
+    def fits(self, pixels: Pixels, pages: int) -> bool:
+        return pages == 1
+
+    def look(self, pixels: Pixels, pages: int) -> Pixels:
+        if pixels.shape == (SIDE, SIDE, 3):
+            return pixels[None]
+        return resized(pixels, (SIDE, SIDE))[None]
+
+    def changed(self, pixels: Pixels, change: Floats) -> Pixels:
+        height, width, _ = pixels.shape
+        wide = cv2.resize(change[0], (width, SIDE), interpolation=cv2.INTER_CUBIC).reshape(SIDE, -1)
+        # Stretching down the picture is a banded matrix, applied in strips to save memory.
+        identity = np.eye(SIDE, dtype=np.float32)
+        down = cv2.resize(identity, (SIDE, height), interpolation=cv2.INTER_CUBIC)
+        result = np.empty_like(pixels)
+        for top in range(0, height, _STRIP):
+            strip = slice(top, top + _STRIP)
+            band = down[strip].any(axis=0)
+            result[strip] = _add(pixels[strip], down[strip, band] @ wide[band])
+        return result
+
+
+def resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    image = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    return np.asarray(image)
+
+
+def _add(pixels: Pixels, change: Floats) -> Pixels:
+    """The sum, rounded and clipped to 8 bits."""
+    rows = pixels.reshape(-1, pixels.shape[-2] * 3)
+    return cv2.add(rows, change.reshape(rows.shape), dtype=cv2.CV_8U).reshape(pixels.shape)
+
+
+def _blocks(pixels: Pixels) -> Pixels:
+    """A writable view of (rows, columns, 8, 8, 3)."""
+    rows, columns = pixels.shape[0] // BLOCK, pixels.shape[1] // BLOCK
+    whole = pixels[: rows * BLOCK, : columns * BLOCK]
+    return whole.reshape(rows, BLOCK, columns, BLOCK, 3).swapaxes(1, 2)
+
+
+def _chosen(pixels: Pixels, pages: int) -> tuple[Pixels, Pixels]:
+    rows, columns = pixels.shape[0] // BLOCK, pixels.shape[1] // BLOCK
+    count = pages * _ACROSS**2
+    places = np.arange(count) * (rows * columns) // count
+    return np.divmod(places.reshape(-1, _ACROSS), columns)

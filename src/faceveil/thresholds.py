@@ -1,0 +1,70 @@
+"""Score thresholds by false match rate (FMR), for pairs and for searches."""
+
+import bisect
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Self
+
+from faceveil.errors import BadInput
+
+DEFAULT_FMR = 1e-4
+DEFAULT_FPIR = 0.01  # the share of strangers' searches that may name somebody
+
+
+@dataclass(frozen=True)
+class Threshold:
+    value: float
+    fmr: float
+    basis: str  # "measured", "estimated" or "extrapolated"
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Known points, FMR to cosine. `estimated` says that they were not measured on the model."""
+
+    points: Mapping[float, float]
+    estimated: bool = False
+
+    def __post_init__(self) -> None:
+        values = [self.points[fmr] for fmr in sorted(self.points, reverse=True)]
+        in_range = all(0 < fmr < 0.5 and 0 < value < 1 for fmr, value in self.points.items())
+        if not values or not in_range or values != sorted(values):
+            raise BadInput(
+                "thresholds are cosines between 0 and 1, for false match rates between 0 and 0.5, "
+                "and rise as the rate falls"
+            )
+
+    def for_pairs(self, fmr: float = DEFAULT_FMR) -> Threshold:
+        basis = "estimated" if self.estimated else "measured"
+        if fmr in self.points:
+            return Threshold(self.points[fmr], fmr, basis)
+        if not min(self.points) < fmr < max(self.points):
+            basis = "extrapolated"
+        # Strangers' cosines are close to normal after Fisher's transform, so the points lie near
+        # a straight line there. A lone point is joined to the median stranger, at cosine 0.
+        line = sorted((_sigmas(rate), math.atanh(value)) for rate, value in self.points.items())
+        if len(line) == 1:
+            line.insert(0, (0.0, 0.0))
+        sigmas = _sigmas(fmr)
+        right = min(max(bisect.bisect(line, (sigmas,)), 1), len(line) - 1)
+        (x0, y0), (x1, y1) = line[right - 1], line[right]
+        return Threshold(math.tanh(y0 + (y1 - y0) * (sigmas - x0) / (x1 - x0)), fmr, basis)
+
+    def for_search(self, templates: int, fpir: float, fmr: float) -> Threshold:
+        """Each of the gallery's templates is one more chance of a false match."""
+        return self.for_pairs(min(fmr, -math.expm1(math.log1p(-fpir) / max(templates, 1))))
+
+    def to_json(self) -> dict[str, Any]:
+        points = {repr(fmr): value for fmr, value in self.points.items()}
+        return {"points": points, "estimated": self.estimated}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        points = {float(fmr): float(value) for fmr, value in data["points"].items()}
+        return cls(points, bool(data["estimated"]))
+
+
+def _sigmas(fmr: float) -> float:
+    return -NormalDist().inv_cdf(fmr)
