@@ -1,14 +1,20 @@
 """What the benchmarks share: arguments, LFW's protocol, timing, and the peers."""
 
 import argparse
+import io
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
+import faceveil
 from faceveil.errors import NoFace
 from faceveil.faces.catalogue import load_model
 from faceveil.faces.manifest import read_manifest
@@ -19,6 +25,45 @@ def arguments(description):
     parser.add_argument("--data", type=Path, required=True, help="holds lfw, lfw-train and covers")
     parser.add_argument("--model", required=True, help="a model folder")
     return parser.parse_args()
+
+
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+def scratch():
+    return Path(tempfile.mkdtemp(dir=_SCRATCH.name))
+
+
+def new_vault(model, folder=None, **options):
+    """`model` may be a number of values, for a vault that takes embeddings."""
+    if isinstance(model, int):
+        model = faceveil.ExternalModel("synthetic", model, 0.4)
+    folder = folder or scratch()
+    return faceveil.Vault.create(folder / "people.db", folder / "keys.json", model=model, **options)
+
+
+def fitted(folder, size, most=None):
+    """The folder's photos, cropped to the shape of `size` and resized to it."""
+    for path in sorted(folder.rglob("*.jpg"))[:most]:
+        with Image.open(path) as photo:
+            yield np.asarray(ImageOps.fit(photo.convert("RGB"), size))
+
+
+def jpeg(pixels, quality):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def psnr(cover, stego):
+    return cv2.PSNR(cover, stego)
+
+
+def in_new_process(code):
+    """What the code prints, and the peak memory of its process in MB (Linux)."""
+    peak = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    lines = subprocess.check_output([sys.executable, "-c", code + peak], text=True).splitlines()
+    return "\n".join(lines[:-1]), round(int(lines[-1]) * 1024 / 1e6)
 
 
 def lfw_pairs(data):

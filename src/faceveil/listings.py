@@ -67,6 +67,8 @@ def read_csv(path: Path, encoding: str | None = None) -> Listing:
         for line, cells in _rows(text, delimiter):
             if line <= header_line:
                 continue
+            if len(cells) < width and "\n" in cells[-1]:  # it has swallowed the rows below
+                raise BadInput(f"{path}, line {line}: a quote is not closed")
             values = {key: cells[at] for key, at in columns.items() if at < len(cells)}
             if any(cells[width:]):
                 problem = "it has more cells than the first row; put quotes around the text"
@@ -105,9 +107,11 @@ def read_embeddings(path: Path) -> NDArray[np.floating]:
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+            yield line, cells
+        line = reader.line_num + 1
 
 
 def _layout(text: str, path: Path) -> tuple[str, dict[str, int], int, int]:

@@ -27,8 +27,9 @@ _GAIN = 100
 def demo(model: str | None, out: Path) -> Output:
     """Enrol, hide, accept the right person and refuse another. It touches no vault of yours."""
     with frame.needs_extra("demo"):
+        import cv2
         from matplotlib import cbook
-        from skimage import data, metrics
+        from skimage import data
 
     loaded, notes = _load(model)
     collins, cover = data.astronaut(), data.coffee()
@@ -50,7 +51,7 @@ def demo(model: str | None, out: Path) -> Output:
             cancelled = True
         still = vault.verify("Eileen Collins", vault.hide(_another_day(collins), cover))
 
-    psnr = float(metrics.peak_signal_noise_ratio(cover, stego.pixels))
+    psnr = cv2.PSNR(cover, stego.pixels)
     _draw(cover, stego.pixels, psnr, out)
     text = f"""\
 Model: {loaded.card.name}

@@ -16,7 +16,7 @@ from faceveil.pictures import Pixels
 from faceveil.thresholds import Thresholds
 
 # Measured by benchmarks/thresholds.py.
-THRESHOLDS = Thresholds({1e-3: 0.92, 1e-4: 0.93, 1e-5: 0.94})
+THRESHOLDS = Thresholds({1e-2: 0.9065, 1e-3: 0.9256, 1e-4: 0.9406, 1e-5: 0.9526})
 _LEAST_SCORE = 0.3
 # Eye corners and the base of the nose in dlib's 150x150 crop, which has a quarter of padding.
 _POINTS = np.array(
@@ -41,7 +41,7 @@ class Dlib:
         self._lock = threading.Lock()  # dlib's objects keep scratch state
 
     def detect(self, pixels: Pixels) -> list[Detection]:
-        pixels = np.ascontiguousarray(pixels)
+        pixels = pixels.copy()  # dlib takes no views
         with self._lock:
             boxes, scores, _ = self._find.run(pixels, 0, _LEAST_SCORE)
         return [

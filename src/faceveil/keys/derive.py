@@ -15,7 +15,7 @@ def frame(*fields: str | bytes) -> bytes:
 def uniform(key: bytes, label: str, count: int) -> NDArray[np.float64]:
     """Values in (0, 1), each from the top 52 bits of a big-endian 64-bit word."""
     stream = hashlib.shake_256(frame("faceveil", label, key)).digest(8 * count)
-    return ((np.frombuffer(stream, ">u8") >> 12).astype(np.float64) + 0.5) / 2**52
+    return np.asarray(((np.frombuffer(stream, ">u8") >> 12) + 0.5) / 2**52, np.float64)
 
 
 def signs(key: bytes, label: str, count: int) -> NDArray[np.float32]:

@@ -1,0 +1,100 @@
+"""The fine profile: picture quality, read-back, linkability and speed.
+
+The peer needs `pip install --no-deps invisible-watermark PyWavelets`.
+"""
+
+import io
+
+import numpy as np
+import segno
+from common import arguments, embed_all, fitted, median_ms, new_vault, psnr
+from imwatermark import WatermarkDecoder, WatermarkEncoder
+from PIL import Image
+from scipy.stats import mannwhitneyu
+from skimage.metrics import structural_similarity
+
+import faceveil
+from faceveil.keys.keyfile import KeyFile
+from faceveil.protection import Protection
+from faceveil.schemes import scheme_of
+
+args = arguments(__doc__)
+random = np.random.default_rng(0)
+photos = list(fitted(args.data / "covers", (256, 256)))
+portraits = list(fitted(args.data / "lfw-train", (256, 256), most=500))
+
+
+def qr_code(_):
+    file = io.BytesIO()
+    segno.make(random.bytes(random.integers(8, 60)).hex()).save(file, kind="png", scale=8)
+    return np.asarray(Image.open(file).convert("RGB").resize((256, 256), Image.Resampling.NEAREST))
+
+
+def protection_of(vault):
+    keyring = KeyFile(vault.info().keys).read()
+    return Protection(scheme_of(keyring), keyring.generations[0], keyring.context)
+
+
+KINDS = {
+    "photo": lambda n: photos[n % len(photos)],
+    "portrait": lambda n: portraits[n % len(portraits)],
+    "QR": qr_code,
+    "black": lambda _: np.zeros((256, 256, 3), np.uint8),
+    "white": lambda _: np.full((256, 256, 3), 255, np.uint8),
+    "noise": lambda _: random.integers(256, size=(256, 256, 3), dtype=np.uint8),
+}
+
+for dim in (128, 512):
+    vault = new_vault(dim)
+    protection = protection_of(vault)
+    stegos = [vault.hide(faceveil.Embedding(random.normal(size=dim)), c).pixels for c in photos]
+    both = list(zip(photos, stegos, strict=True))
+    ssim = np.mean([structural_similarity(c, s, channel_axis=2) for c, s in both])
+    print(f"{dim} values: PSNR {np.mean([psnr(*two) for two in both]):.2f} dB, SSIM {ssim:.5f}")
+    for kind, make in KINDS.items():
+        exact, decibels = 0, []
+        for n in range(1667):
+            face, cover = faceveil.Embedding(random.normal(size=dim)), make(n)
+            try:
+                stego = faceveil.Stego.open(vault.hide(face, cover).to_bytes())
+                exact += protection.reveal(stego).template == protection.protect(face)
+                decibels.append(psnr(cover, stego.pixels))
+            except faceveil.BadInput:
+                pass
+        print(f"  {kind}: {exact} of 1667 read back exactly, at {np.mean(decibels):.1f} dB")
+
+vault, stranger = new_vault(args.model), new_vault(args.model)
+people = sorted((args.data / "lfw-train").iterdir())[:1000]
+faces = list(embed_all(args.model, [min(person.iterdir()) for person in people]).values())
+same, different, opened = [], [], 0
+for n, face in enumerate(faces):
+    cover = photos[n % len(photos)]
+    stegos = [vault.hide(one, cover) for one in (face, face, faces[n - 1])]
+    marks = np.corrcoef([(stego.pixels.astype(int) - cover).ravel() for stego in stegos])
+    same.append(marks[0, 1])
+    different.append(marks[0, 2])
+    opened += not isinstance(stranger.identify_many(stegos[:1])[0], faceveil.Refusal)
+auc = mannwhitneyu(same, different).statistic / len(same) ** 2
+print(f"correlation of stego minus cover: one face {np.mean(same):.4f} (sd {np.std(same):.4f}),")
+print(f"  two people {np.mean(different):.4f}; AUC {auc:.3f}; other keys opened {opened}")
+
+encoder, decoder = WatermarkEncoder(), WatermarkDecoder("bytes", 256)
+encoder.set_watermark("bytes", random.bytes(32))
+protection = protection_of(vault)
+vault.enroll("somebody", faces[0])
+hide = median_ms(
+    photos, ours=lambda c: vault.hide(faces[0], c), peer=lambda c: encoder.encode(c, "dwtDctSvd")
+)
+marked = [(vault.hide(faces[0], c).pixels, encoder.encode(c, "dwtDctSvd")) for c in photos]
+read = median_ms(
+    marked,
+    ours=lambda two: protection.reveal(faceveil.Stego(two[0])),
+    verify=lambda two: vault.verify("somebody", faceveil.Stego(two[0])),
+    peer=lambda two: decoder.decode(two[1], "dwtDctSvd"),
+)
+for label, ours, peer in (
+    ("hide", hide["ours"], hide["peer"]),
+    ("read", read["ours"], read["peer"]),
+    ("read and verify", read["verify"], read["peer"]),
+):
+    print(f"{label}: {ours:.2f} ms against {peer:.2f} ms, {peer / ours:.1f} times as fast")

@@ -1,0 +1,148 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from faceveil import Vault
+from tests.support import COLLINS, COVER, HOPPER, encoded, face
+
+
+@pytest.fixture
+def photos(run):
+    pictures = {"hopper": HOPPER, "again": HOPPER[:, ::-1], "collins": COLLINS, "cover": COVER}
+    pictures |= {"small": COVER[:99], "group": np.hstack([HOPPER, HOPPER])}
+    for name, pixels in pictures.items():
+        Image.fromarray(pixels).save(f"{name}.jpg")
+    assert "enrolling everybody again" in run("init", "--model", "dlib")
+    run("enroll", "hopper", "hopper.jpg")
+
+
+def test_the_main_job(run, photos):
+    for out, profile in (("stego.png", "fine"), ("stego.jpg", "robust")):
+        made = run("hide", "again.jpg", "--cover", "cover.jpg", "-o", out, "--json")
+        assert made["profile"] == profile
+        assert run("verify", "hopper", out, "--stego", "--json")["matched"]
+    assert "no match" in run("verify", "hopper", "collins.jpg", status=1)
+    assert run("verify", "hopper", "-", input=encoded(HOPPER)).startswith("match")
+    found = run("--json", "identify", "again.jpg", "collins.jpg", status=1)
+    assert [one["name"] for one in found] == ["hopper", None]
+    run("compare", "stego.png", "stego.jpg", "--stego")
+    run("revoke", "stego.png")
+    assert "revoked" in run("verify", "hopper", "stego.png", "--stego", status=2)
+    assert run("list") == "hopper\n"
+    [record] = run("list", "hopper", "--json")
+    run("remove", "hopper", "--template", record["id"])
+    assert run("info", "--json")["people"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ("enroll alice collins.jpg cover.jpg", "NoFace", "cover.jpg: no face"),
+        ("enroll alice group.jpg", "SeveralFaces", "2 faces"),
+        ("enroll alice keys.json", "UnreadableImage", "not a picture"),
+        ("enroll hopper collins.jpg", "DifferentPerson", "clearly not"),
+        ("enroll alice cover.jpg --stego", "InvalidStego", "holds no face"),
+        ("verify alice hopper.jpg", "UnknownPerson", "alice"),
+        ("verify hopper missing.jpg", "UnreadableImage", "No such file"),
+        ("verify hopper hopper.jpg --keys missing.json", "WrongKeys", "no keyring"),
+        ("hide hopper.jpg --cover small.jpg -o x.png", "UnsuitableCover", "too small"),
+        ("hide hopper.jpg --cover cover.jpg -o hopper.jpg", "BadInput", "would be lost"),
+        ("hide hopper.jpg --cover cover.jpg -o no/x.png", "StorageError", "cannot write"),
+        ("init --model dlib", "AlreadyExists", "never overwritten"),
+    ],
+)
+def test_bad_input_has_its_own_error_and_changes_nothing(run, photos, arguments, error, message):
+    reply = run(*arguments.split(), "--json", status=2)
+    assert reply["error"] == error
+    assert message in reply["message"]
+    assert run("info", "--json")["templates"] == 1
+
+
+def test_identify_reports_each_file_and_escapes_its_name(run, photos):
+    output = run("identify", "hopper.jpg", "\x1b]0;x.jpg", status=2)
+    assert "hopper.jpg: hopper" in output
+    assert "\\x1b]0;x.jpg: cannot read" in output
+
+
+def test_bulk_enrolment_lists_what_it_cannot_use(run, photos):
+    rows = "name;path;group\nCollins;collins.jpg;a\nX;cover.jpg;a\nhopper;again.jpg;b\n"
+    Path("people.csv").write_text(rows)
+    for added in (2, 0):
+        report = run("enroll", "--csv", "people.csv", "--json", status=2)
+        assert report["added"] + report["duplicates"] == 2
+        assert report["added"] <= added
+        assert [item["source"] for item in report["unusable"]] == ["cover.jpg"]
+    rates = run("calibrate", "people.csv", "--json")
+    assert (rates["saved"], rates["groups"]["a"]["unusable"]["value"]) == (False, 0.5)
+    assert "Too few pairs" in run("calibrate", "people.csv")
+    assert run("list", "--json") == ["Collins", "hopper"]
+
+
+def test_embeddings_roles_rekey_and_backup(run):
+    np.save("all.npy", [face(n, dim=512).vector for n in range(3)])
+    np.save("probe.npy", face(1, 1, 512).vector)
+    Path("names.txt").write_bytes("Ana\r\nBéa\r\nCy\r\n\r\n".encode("utf-8-sig"))
+    Image.fromarray(COVER).save("cover.png")
+    assert "(estimated)" in run("init", "--external", "arcface", 512, 0.3)
+    run("enroll", "--embeddings", "all.npy", "--names", "names.txt")
+    run("backup", "backup.db")
+    assert run("rekey", "--json") == {"templates": 3}
+    run("restore", "backup.db", "--gallery", "new.db")
+    for role in ("capture", "matcher"):
+        run("keys", "export", "--role", role)
+    hide = ("hide", "probe.npy", "--embedding", "--cover", "cover.png", "-o", "stego.png")
+    run(*hide, "--keys", "capture-keys.json", "--gallery", "none.db")
+    matcher = ("--keys", "matcher-keys.json", "--gallery", "new.db")
+    assert "Béa" in run("identify", "stego.png", "--stego", *matcher)
+
+
+def test_real_lfw_photos(run, mobilefacenet, data_set):
+    lfw = data_set("lfw")
+    Path("people").mkdir()
+    for name in ("Abdullah_Gul", "Adrien_Brody", "Amelie_Mauresmo"):
+        Path("people", name).symlink_to(lfw / name)
+    first, second, *_ = sorted((lfw / "Angelina_Jolie").iterdir())
+    Image.fromarray(COVER).save("cover.png")
+    run("init", "--model", mobilefacenet)
+    assert run("enroll", "--folder", "people", "--pick", "center", "--json")["added"] > 10
+    run("hide", second, "--cover", "cover.png", "-o", "stego.png")
+    run("identify", "stego.png", "--stego", status=1)
+    run("enroll", "Angelina", first)
+    run("verify", "Angelina", "stego.png", "--stego")
+    run("verify", "Adrien_Brody", "stego.png", "--stego", status=1)
+    assert run("identify", "stego.png", "--stego", "--json")[0]["name"] == "Angelina"
+
+
+def test_a_crash_never_looks_like_no_match(run, vault, monkeypatch):
+    from click.testing import CliRunner
+
+    from faceveil.cli import main
+
+    monkeypatch.setattr(Vault, "names", lambda _: 1 / 0)
+    assert CliRunner().invoke(main, ["list"]).exit_code == 2
+
+
+def test_offline_the_demo_says_so_and_runs_without_pytorch(tmp_path):
+    code = "import sys; sys.modules['torch'] = None; from faceveil.cli import main; main(['demo'])"
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "dlib test model" in done.stderr
+    assert "simulated" in done.stdout
+    assert (done.stdout.count("Accepted"), done.stdout.count("Refused")) == (2, 1)
+    assert [file.name for file in tmp_path.iterdir() if file.is_file()] == ["faceveil-demo.png"]
+
+
+def test_a_missing_extra_prints_its_install_command():
+    code = "import sys; sys.modules['torch'] = None; from faceveil.cli import main; main()"
+    command = [sys.executable, "-c", code, "train", "--out", "x"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "pip install 'faceveil[lab]'" in done.stderr

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faceveil.schemes.codes import rounded
+from faceveil.schemes.rotation import Rotation
+from tests.support import face
+
+
+@given(st.sampled_from([64, 128, 129, 512]), st.integers(0, 1000))
+def test_scores_survive_protection_compaction_and_a_new_key(dim, person):
+    scheme, one, other = Rotation(dim), face(person, 0, dim), face(person, 1, dim)
+    protect, protect_anew = scheme.protector(b"old"), scheme.protector(b"new")
+    template, cosine = protect(one), one.vector @ other.vector
+    assert scheme.scores(protect(other), [template])[0] == pytest.approx(cosine, abs=0.004)
+    assert len(scheme.compact(template)) == scheme.compact_length
+    assert scheme.scores(template, [scheme.expand(scheme.compact(template))])[0] > 0.985
+    moved = scheme.mover(b"old", b"new")([template])
+    assert scheme.scores(protect_anew(one), moved)[0] > 0.9999
+    assert abs(scheme.scores(template, moved)[0]) < 0.5
+
+
+@pytest.mark.parametrize("dim", [127, 128])
+def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
+    random, scheme = np.random.default_rng(0), Rotation(dim)
+    vectors = random.normal(size=(30_000, dim))
+    templates = [row.tobytes() for row in rounded(vectors)]
+    index, live = scheme.index(), set()
+
+    def check():
+        rows = sorted(live)
+        assert len(index) == len(rows)
+        for row in random.choice(30_000, 20):
+            probe = rounded(vectors[row] + random.normal(size=dim)).tobytes()
+            exact = scheme.scores(probe, [templates[row] for row in rows])
+            [[best]] = index.search([probe], 1)
+            assert (best.name, best.score) == (str(rows[exact.argmax()]), exact.max())
+
+    for start in (0, 15_000):
+        ids = range(start, start + 15_000)
+        index.add(ids, [str(n) for n in ids], templates[start : start + 15_000])
+        live.update(ids)
+        check()
+    for gone in (range(0, 30_000, 5), range(0, 30_000, 2)):
+        index.remove([*gone, 99_999])
+        live.difference_update(gone)
+        check()
+
+
+def test_one_persons_many_templates_do_not_crowd_out_the_other_candidates():
+    random, index = np.random.default_rng(0), Rotation(128).index()
+    vectors = random.normal(size=(10_000, 128))
+    vectors[:900] += 3 * vectors[0]
+    names = ["alice"] * 900 + [str(n) for n in range(9100)]
+    index.add(range(10_000), names, [row.tobytes() for row in rounded(vectors)])
+    [found] = index.search([rounded(vectors[0]).tobytes()], 5)
+    assert found[0].name == "alice"
+    assert len({candidate.name for candidate in found}) == 5

@@ -1,0 +1,45 @@
+"""Small things that many tests need."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import cbook
+from PIL import Image
+from skimage import data
+
+import faceveil
+
+SHARED = Path(__file__).parents[2] / "shared"
+KNOWN = Path(__file__).parent / "known"
+MODEL = faceveil.ExternalModel("test", 128, 0.4)
+
+COLLINS = data.astronaut()[:330, 60:390]
+with Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)) as _portrait:
+    HOPPER = np.asarray(_portrait)
+COVER = data.coffee()
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs the reference material ../shared/{path}")
+    return SHARED / path
+
+
+def face(person, photo=0, dim=128):
+    """A synthetic embedding. Two photos of one person have a cosine of about 0.8."""
+    vector = np.random.default_rng(person).normal(size=dim)
+    noise = np.random.default_rng([person, photo, 1]).normal(size=dim)
+    return faceveil.Embedding(vector + noise / 2)
+
+
+def encoded(picture, format="PNG", **options):
+    image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def stored_bytes(folder):
+    return b"".join(file.read_bytes() for file in folder.glob("people.db*"))

@@ -1,0 +1,102 @@
+"""Real processes, killed at random, short of disk, and racing each other."""
+
+import itertools
+import multiprocessing
+import os
+import random
+import signal
+import time
+
+import pytest
+
+import faceveil
+from tests.support import face
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(scope="module")
+def processes():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["faceveil.vault", "tests.test_durability", "filelock"])
+    return context
+
+
+def write(place, numbers, rekey_every, pipe, most_bytes=None):
+    """Sends None when it is ready, then each person whose enrolment was acknowledged."""
+    with faceveil.Vault.open(*place) as vault:
+        if most_bytes:
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+        pipe.send(None)
+        try:
+            for n in numbers:
+                vault.enroll(str(n), face(n))
+                pipe.send(n)
+                if n % rekey_every == rekey_every - 1:
+                    vault.rekey()
+        except faceveil.StorageError:
+            os._exit(3)
+
+
+def start(processes, location, numbers, rekey_every, **options):
+    receiver, sender = processes.Pipe(duplex=False)
+    place = (location, os.environ["FACEVEIL_KEYS"])
+    process = processes.Process(
+        target=write, args=(place, numbers, rekey_every, sender), kwargs=options
+    )
+    process.start()
+    sender.close()
+    assert receiver.recv() is None
+    return process, receiver
+
+
+def acknowledged(process, receiver):
+    numbers = []
+    with receiver:
+        try:
+            while True:
+                numbers.append(receiver.recv())
+        except EOFError:
+            process.join()
+    return numbers
+
+
+def assert_whole(numbers):
+    with faceveil.Vault.open() as vault:
+        decisions = vault.identify_many([face(n) for n in numbers], top=1)
+    assert [decision.name for decision in decisions] == [str(n) for n in numbers]
+
+
+def test_200_kills_lose_no_acknowledged_template(any_vault, location, processes, tmp_path):
+    any_vault.close()
+    chance, numbers = random.Random(0), []
+    for kill in range(200):
+        process, receiver = start(processes, location, range(kill * 999, (kill + 1) * 999), 3)
+        time.sleep(chance.uniform(0, 0.06))
+        process.kill()
+        numbers += acknowledged(process, receiver)
+        assert process.exitcode == -signal.SIGKILL
+    assert len(numbers) > 100
+    assert (tmp_path / "keys.json.retired").exists()
+    assert_whole(numbers)
+
+
+@pytest.mark.parametrize("rekey_every", [4, 10_000])
+def test_a_full_disk_is_an_error_and_loses_nothing(vault, processes, rekey_every):
+    vault.close()
+    location = os.environ["FACEVEIL_GALLERY"]
+    process, receiver = start(processes, location, range(9999), rekey_every, most_bytes=200_000)
+    numbers = acknowledged(process, receiver)
+    assert process.exitcode == 3
+    assert numbers
+    assert_whole(numbers)
+
+
+def test_eight_writers_lose_nothing_while_they_rekey(any_vault, location, processes):
+    writers = [start(processes, location, range(n * 40, n * 40 + 40), 20) for n in range(8)]
+    numbers = list(itertools.chain.from_iterable(acknowledged(*writer) for writer in writers))
+    assert numbers == list(range(320))
+    assert [process.exitcode for process, _ in writers] == [0] * 8
+    assert_whole(numbers)
