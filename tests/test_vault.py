@@ -47,7 +47,7 @@ def test_two_people_share_a_name_only_by_force(any_vault):
     with pytest.raises(faceveil.DifferentPerson):
         any_vault.enroll("alice", face(1, 1), face(2))
     assert len(any_vault.templates("alice")) == 1
-    doubtful = faceveil.Embedding(face(1).vector + 3 * face(5).vector)
+    doubtful = faceveil.Embedding(face(1).vector + 3.6 * face(5).vector)
     assert not any_vault.verify("alice", doubtful)
     assert any_vault.enroll("alice", doubtful).added == 1
     assert any_vault.enroll("alice", face(2), force=True).added == 1

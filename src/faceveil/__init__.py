@@ -9,13 +9,16 @@ from faceveil.errors import (
     DeviceUnavailable,
     DifferentPerson,
     FaceveilError,
+    GalleryTooSmall,
     InvalidEmbedding,
     InvalidStego,
+    LoginRefused,
     ModelUnavailable,
     NoFace,
     RevokedStego,
     SeveralFaces,
     StorageError,
+    TooManyAttempts,
     UnknownPerson,
     UnreadableImage,
     UnsuitableCover,
@@ -26,15 +29,19 @@ from faceveil.results import Candidate, Decision, Enrolment, Info, Refusal, Temp
 # These load NumPy and more, so they wait until they are used and `faceveil --help` stays quick.
 _LAZY = {
     "Calibration": "faceveil.calibration",
+    "Client": "faceveil.client",
     "Embedding": "faceveil.faces.embedding",
     "ExternalModel": "faceveil.faces.embedding",
+    "Sparse": "faceveil.schemes.sparse",
     "Stego": "faceveil.stego.picture",
     "Vault": "faceveil.vault",
 }
 
 if TYPE_CHECKING:
     from faceveil.calibration import Calibration
+    from faceveil.client import Client
     from faceveil.faces.embedding import Embedding, ExternalModel
+    from faceveil.schemes.sparse import Sparse
     from faceveil.stego.picture import Stego
     from faceveil.vault import Vault
 else:
@@ -51,6 +58,7 @@ __all__ = [
     "BadInput",
     "Calibration",
     "Candidate",
+    "Client",
     "Decision",
     "DeviceUnavailable",
     "DifferentPerson",
@@ -58,17 +66,21 @@ __all__ = [
     "Enrolment",
     "ExternalModel",
     "FaceveilError",
+    "GalleryTooSmall",
     "Info",
     "InvalidEmbedding",
     "InvalidStego",
+    "LoginRefused",
     "ModelUnavailable",
     "NoFace",
     "Refusal",
     "RevokedStego",
     "SeveralFaces",
+    "Sparse",
     "Stego",
     "StorageError",
     "TemplateRecord",
+    "TooManyAttempts",
     "UnknownPerson",
     "UnreadableImage",
     "UnsuitableCover",

@@ -1,4 +1,4 @@
-"""The slow step that needs no keys: from whatever the caller gave as a face to an embedding."""
+"""The slow step, which needs no keys: from a face as it was given to an embedding or a crop."""
 
 import os
 import threading
@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeAlias, TypeVar, get_args
+from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from faceveil.card import ModelCard
 from faceveil.errors import BadInput, InvalidEmbedding, WrongKeys
 from faceveil.faces import runtime
-from faceveil.faces.catalogue import load_model
+from faceveil.faces.catalogue import load_cropper, load_model
+from faceveil.faces.crops import Crop, Cropper
 from faceveil.faces.detection import Pick
 from faceveil.faces.embedding import Embedding, ExternalModel
 from faceveil.faces.model import FaceModel
 from faceveil.keys.keyring import Keyring
+from faceveil.names import normal_name
 from faceveil.pictures import PictureSource
 from faceveil.stego.picture import Stego
 
@@ -29,10 +31,11 @@ class StegoFile(NamedTuple):
     source: PictureSource
 
 
-Face: TypeAlias = PictureSource | Stego | StegoFile | Embedding
+Face: TypeAlias = PictureSource | Stego | StegoFile | Embedding | Crop
 Faces: TypeAlias = Iterable[Face] | NDArray[np.floating]  # or a matrix with an embedding a row
-Probe: TypeAlias = Stego | Embedding
-ModelChoice: TypeAlias = str | os.PathLike[str] | ExternalModel | FaceModel
+Probe: TypeAlias = Stego | Embedding | Crop
+Loaded: TypeAlias = ExternalModel | FaceModel | Cropper
+ModelChoice: TypeAlias = str | os.PathLike[str] | Loaded
 
 _MOST_WORKERS = 32
 _BATCH = 10_000
@@ -44,8 +47,17 @@ class _Row(NamedTuple):
     values: NDArray[np.floating]
 
 
-def resolve(model: ModelChoice, device: str) -> ExternalModel | FaceModel:
-    return model if isinstance(model, ExternalModel | FaceModel) else load_model(model, device)
+def resolve(model: ModelChoice, settings: dict[str, Any], device: str) -> Loaded:
+    """`settings` are the scheme's. One that has a size takes crops."""
+    if "size" not in settings:
+        return model if isinstance(model, Loaded) else load_model(model, device)
+    if isinstance(model, Cropper):
+        return model
+    if settings["aligned"]:
+        return Cropper(tuple(settings["size"]))
+    if isinstance(model, ExternalModel | FaceModel):
+        raise BadInput("the sparse scheme takes a model's name or folder, for its detector")
+    return load_cropper(model, tuple(settings["size"]), device)
 
 
 def check_options(pick: Pick, device: str) -> None:
@@ -58,12 +70,21 @@ class Capture:
     """Loads the model at the first photo, unless one is named, and only ever the keyring's own."""
 
     def __init__(
-        self, keyring: Keyring, model: ModelChoice | None, pick: Pick, device: str
+        self,
+        keyring: Keyring,
+        model: ModelChoice | None,
+        aligned: bool | None,
+        pick: Pick,
+        device: str,
     ) -> None:
         check_options(pick, device)
-        self._card, self._role = keyring.model, keyring.role
+        self._card, self._role, self._settings = keyring.model, keyring.role, keyring.settings
         self._pick, self._device = pick, device
+        ready = self._settings.get("aligned", False)
+        if aligned not in (None, ready):
+            raise WrongKeys(f"this vault was made with aligned={ready}, and that cannot change")
         self._lock = threading.Lock()
+        model = Cropper(tuple(self._settings["size"])) if ready else model
         self._model = None if model is None else self._load(model)
 
     def probe(self, face: Face | _Row) -> Probe:
@@ -75,14 +96,27 @@ class Capture:
             raise WrongKeys("a matcher keyring takes stego pictures only, not photos or embeddings")
         if isinstance(face, _Row):
             face = Embedding(face.values)
-        elif not isinstance(face, Embedding):
+        elif not isinstance(face, Embedding | Crop):
             face = self._face_model().embed(face, self._pick)
-        if len(face.vector) != self._card.dim:
+        if isinstance(face, Embedding) and "size" in self._settings:
+            raise InvalidEmbedding("the sparse scheme takes photos, not embeddings")
+        if isinstance(face, Embedding) and len(face.vector) != self._card.dim:
             raise InvalidEmbedding(
                 f"the embedding has {len(face.vector)} values, and this vault's model gives "
                 f"{self._card.dim}"
             )
         return face
+
+    def all_labelled(
+        self, names: Iterable[str], faces: Faces, progress: Callable[[int], object] | None
+    ) -> list[tuple[str, Probe]]:
+        """As `labelled`, but one face that cannot be used is an error."""
+        found = []
+        for position, (name, probe) in enumerate(self.labelled(names, faces, progress), 1):
+            if isinstance(probe, BadInput):
+                raise type(probe)(f"face {position}, of {name!r}: {probe}")
+            found.append((normal_name(name), probe))
+        return found
 
     def labelled(
         self, names: Iterable[str], faces: Faces, progress: Callable[[int], object] | None
@@ -124,18 +158,18 @@ class Capture:
         except BadInput as error:
             return type(error)(*error.args)  # without the traceback, whose frames hold the photo
 
-    def _face_model(self) -> FaceModel:
+    def _face_model(self) -> FaceModel | Cropper:
         with self._lock:
             if self._model is None and self._card.source is not None:
                 self._model = self._load(self._card.source)
-        if not isinstance(self._model, FaceModel):
+        if not isinstance(self._model, FaceModel | Cropper):
             raise BadInput(
                 f"this vault is for your own model {self._card.name!r}, and takes no photos"
             )
         return self._model
 
-    def _load(self, choice: ModelChoice) -> ExternalModel | FaceModel:
-        model = resolve(choice, self._device)
+    def _load(self, choice: ModelChoice) -> Loaded:
+        model = resolve(choice, self._settings, self._device)
         if model.card.digest != self._card.digest:
             raise WrongKeys(_another_model(model.card, self._card))
         return model

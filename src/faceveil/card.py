@@ -13,13 +13,13 @@ class ModelCard:
     source: str | None  # a built-in name or a folder; None for the user's own model
     dim: int
     digest: str  # of the weights and the preprocessing
-    thresholds: Thresholds
+    thresholds: Thresholds | None  # None for crops, whose classifier measures its own
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"thresholds": self.thresholds.to_json()}
+        return vars(self) | {"thresholds": self.thresholds and self.thresholds.to_json()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         source = None if data["source"] is None else str(data["source"])
-        thresholds = Thresholds.from_json(data["thresholds"])
+        thresholds = Thresholds.from_json(data["thresholds"]) if data["thresholds"] else None
         return cls(str(data["name"]), source, int(data["dim"]), str(data["digest"]), thresholds)

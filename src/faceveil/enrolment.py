@@ -1,16 +1,17 @@
 """Which new templates a person's name accepts."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
 
+from faceveil.capture import Probe
 from faceveil.errors import BadInput, DifferentPerson
 from faceveil.gallery.rows import Entry, Rows
+from faceveil.names import normal_name
 from faceveil.results import Enrolment, Refusal
 from faceveil.schemes.protocol import Scheme
-from faceveil.thresholds import Thresholds
+from faceveil.templates import Templates
 
 MAX_TEMPLATES = 1000  # for one person
-_CLEARLY_ANOTHER = 0.02  # the false match rate of the test: 200 times looser than `verify`
 # One photo's templates stay above this through a robust picture, or a hundred re-keyings. So a
 # repeat is recognised by its template, and no hash of a photo is needed.
 _SAME_PHOTO = 0.99
@@ -18,40 +19,50 @@ _SAME_PHOTO = 0.99
 
 def admit(
     rows: Rows,
-    entries: Mapping[int, Entry],
-    scheme: Scheme,
-    thresholds: Thresholds,
-    *,
-    force: bool,
+    templates: Templates,
+    faces: Iterable[tuple[int, tuple[str, Probe | BadInput]]],
+    least_score: float,
 ) -> Enrolment:
-    """Add the entries that are new and fit their names. They come by position, for the report."""
-    held = defaultdict(list)
+    """Add those that are new and fit their names. The faces come numbered, for the report."""
+    report, entries = Enrolment(), {}
+    for position, (name, probe) in faces:
+        try:
+            if isinstance(made := templates.of_or_error(probe, rows), BadInput):
+                raise made
+            entries[position] = Entry(normal_name(name), *made)
+        except BadInput as error:
+            report.refusals.append(Refusal(position, error.with_traceback(None)))
+
+    held, admitted = defaultdict(list), []
     for entry in rows.entries({entry.name for entry in entries.values()}):
         held[entry.name].append(entry)
-    least = -1.0 if force else thresholds.for_pairs(_CLEARLY_ANOTHER).value
-    report, admitted = Enrolment(), []
     for position, entry in entries.items():
         try:
-            if _is_new(entry, held[entry.name], scheme, least):
+            if _is_new(entry, held[entry.name], templates.scheme, least_score):
                 held[entry.name].append(entry)
                 admitted.append(entry)
             else:
                 report.duplicates += 1
         except BadInput as error:
-            report.refusals.append(Refusal(position, error))
+            report.refusals.append(Refusal(position, error.with_traceback(None)))
     rows.add(admitted)
     report.added = len(admitted)
+    report.refusals.sort(key=lambda refusal: refusal.position)
     return report
 
 
-def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least: float) -> bool:
+def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least_score: float) -> bool:
     if not held:
         return True
-    scores = scheme.scores(entry.template, [other.template for other in held])
+    if scheme.pairwise:
+        scores = scheme.scores(entry.template, [other.template for other in held]).tolist()
+    else:
+        scores = [float(other.template == entry.template) for other in held]
     # A template from another stego picture is no stand-in: it goes when that picture is revoked.
-    if any(held[at].origin in (None, entry.origin) for at in (scores >= _SAME_PHOTO).nonzero()[0]):
-        return False
-    if scores.max() < least:
+    for other, score in zip(held, scores, strict=True):
+        if score >= _SAME_PHOTO and other.origin in (None, entry.origin):
+            return False
+    if max(scores) < least_score:
         raise DifferentPerson(
             f"this face is clearly not the person enrolled as {entry.name!r}; choose another name, "
             "or force the enrolment"
@@ -59,3 +70,18 @@ def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least: float) -> bo
     if len(held) >= MAX_TEMPLATES:
         raise BadInput(f"{entry.name!r} already has the limit of {MAX_TEMPLATES} templates")
     return True
+
+
+def replace_all(rows: Rows, templates: Templates, faces: list[tuple[str, Probe]]) -> int:
+    """Make everybody's templates anew. Nobody is lost by it, and nobody removed comes back."""
+    enrolled = set(rows.names())
+    if missing := sorted(enrolled - {name for name, _ in faces}):
+        raise BadInput(
+            f"there is no photo of {len(missing)} enrolled people, among them {missing[0]!r}; "
+            "add their photos, or remove them first"
+        )
+    rows.clear()
+    report = admit(rows, templates, enumerate(f for f in faces if f[0] in enrolled), -1.0)
+    if report.refusals:
+        raise report.refusals[0].error
+    return report.added

@@ -11,6 +11,9 @@ FaceveilError
 │   │   └── RevokedStego
 │   ├── UnknownPerson
 │   └── DifferentPerson
+├── GalleryTooSmall
+├── LoginRefused
+│   └── TooManyAttempts
 ├── WrongKeys
 ├── ModelUnavailable
 │   └── DeviceUnavailable
@@ -58,9 +61,32 @@ class RevokedStego(InvalidStego):
 class UnknownPerson(BadInput):
     """Nobody is enrolled under that name, or they have no such template."""
 
+    @classmethod
+    def called(cls, name: str) -> "UnknownPerson":
+        return cls(f"nobody is enrolled as {name!r}")
+
 
 class DifferentPerson(BadInput):
     """The face is clearly not the person who already has that name."""
+
+
+class GalleryTooSmall(FaceveilError):
+    """The sparse scheme has too few people or pictures to tell them from strangers."""
+
+
+class LoginRefused(FaceveilError):
+    """A login failed. The caller is never told why."""
+
+
+class TooManyAttempts(LoginRefused):
+    """A person or a caller is past their limit, for another `retry_after` seconds."""
+
+    def __init__(self, retry_after: int) -> None:
+        super().__init__(retry_after)
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return f"too many attempts; try again in {self.retry_after} seconds"
 
 
 class WrongKeys(FaceveilError):

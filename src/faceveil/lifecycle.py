@@ -1,10 +1,11 @@
 """Creating, re-keying, backing up and restoring. A crash at any point loses nothing."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
 from faceveil import files
-from faceveil.errors import AlreadyExists, StorageError, WrongKeys
+from faceveil.errors import AlreadyExists, BadInput, StorageError, WrongKeys
 from faceveil.gallery import rows as stored
 from faceveil.gallery.cipher import RowCipher
 from faceveil.gallery.database import Database, Location
@@ -12,7 +13,7 @@ from faceveil.gallery.store import Gallery
 from faceveil.keys.keyfile import KeyFile
 from faceveil.keys.keyring import Generation, Keyring
 from faceveil.schemes import scheme_of
-from faceveil.schemes.protocol import Scheme
+from faceveil.schemes.protocol import Mover, Scheme
 
 
 def create(location: Location, keyfile: KeyFile, keyring: Keyring) -> None:
@@ -28,9 +29,17 @@ def create(location: Location, keyfile: KeyFile, keyring: Keyring) -> None:
         raise
 
 
-def rekey(gallery: Gallery, scheme: Scheme) -> int:
-    """The keyring holds both generations for as long as the gallery could be under either."""
-    keyfile, new = gallery.keyfile, Generation.generate()
+def rekey(
+    gallery: Gallery,
+    scheme: Scheme,
+    keep_transform: bool,
+    refill: Callable[[stored.Rows], int] | None,
+) -> int:
+    """The keyring holds both generations for as long as the gallery could be under either.
+
+    `refill` replaces the templates, in the same transaction, where they cannot be moved.
+    """
+    keyfile = gallery.keyfile
     if (role := keyfile.read().role) != "full":
         raise WrongKeys(f"re-keying needs the full keyring, and this is a {role}'s")
     with keyfile.locked():
@@ -39,11 +48,19 @@ def rekey(gallery: Gallery, scheme: Scheme) -> int:
             if not keyring.find(rows.keys.id):
                 raise WrongKeys(f"{keyfile.path} was replaced, and no longer opens this gallery")
             keyfile.read_retired(keyring)  # refuse now, if the old keys could not be retired
+            new = Generation.generate(rows.keys.key("transform") if keep_transform else None)
+            move = list if refill else _mover(scheme, rows.keys, new)
+            if move is None:
+                raise BadInput(
+                    "a new permutation needs everybody's photos again; give them, or keep the "
+                    "transform and renew only the other keys"
+                )
+            count = rows.rekey(RowCipher(new, keyring.context), move)
+            count = refill(rows) if refill else count
             keyfile.write(keyring.holding(*keyring.generations, new), replace=True)
-            moved = _move(rows, new, keyring, scheme)
         keyfile.keep_only(new)
     gallery.database.erase_leftovers()
-    return moved
+    return count
 
 
 def finish_interrupted_rekey(gallery: Gallery) -> None:
@@ -61,7 +78,7 @@ def backup(gallery: Gallery, path: Path) -> None:
 
 def restore(path: Path, location: Location, keyfile: KeyFile) -> None:
     keyring = keyfile.read()
-    live = keyring.generations[-1]
+    scheme = scheme_of(keyring)
     with closing(Database.load_backup(path)) as old, old.transaction(write=True) as connection:
         state = stored.read_state(connection)
         if state.gallery_id != keyring.gallery_id:
@@ -74,15 +91,22 @@ def restore(path: Path, location: Location, keyfile: KeyFile) -> None:
                 f"the keys of this backup are in neither {keyfile.path} nor {keyfile.retired.path}"
             )
         rows = stored.Rows(connection, state, RowCipher(keys, keyring.context))
-        if keys.id != live.id:
-            _move(rows, live, keyring, scheme_of(keyring))
+        for live in reversed(keyring.generations):
+            if live.id == keys.id:
+                for _ in rows.batches():  # decrypting every row proves that none is damaged
+                    pass
+                break
+            if move := _mover(scheme, keys, live):
+                rows.rekey(RowCipher(live, keyring.context), move)
+                break
         else:
-            for _ in rows.batches():  # decrypting every row proves that none is damaged
-                pass
+            raise WrongKeys(
+                f"this backup has an older permutation. Copy {keyfile.retired.path} to a new "
+                "place, restore with that copy as the keys, and then re-key from photos"
+            )
         with Database.create(location) as target:
             stored.copy(connection, target)
 
 
-def _move(rows: stored.Rows, new: Generation, keyring: Keyring, scheme: Scheme) -> int:
-    move = scheme.mover(rows.keys.key("transform"), new.key("transform"))
-    return rows.rekey(RowCipher(new, keyring.context), move)
+def _mover(scheme: Scheme, old: Generation, new: Generation) -> Mover | None:
+    return scheme.mover(old.key("transform"), new.key("transform"))

@@ -5,16 +5,18 @@ from pathlib import Path
 
 import platformdirs
 
-
-def default_gallery() -> str:
-    return os.environ.get("FACEVEIL_GALLERY") or str(_data_folder() / "gallery.db")
+Place = str | os.PathLike[str]
 
 
-def default_keys() -> str:
+def gallery(given: Place | None) -> Place:
+    return given or os.environ.get("FACEVEIL_GALLERY") or str(_data_folder() / "gallery.db")
+
+
+def keys(given: Place | None) -> Place:
     folder = platformdirs.user_config_path("faceveil", appauthor=False, roaming=True)
     if folder == _data_folder():  # as on macOS
         folder = Path.home() / ".config" / "faceveil"
-    return os.environ.get("FACEVEIL_KEYS") or str(folder / "keys.json")
+    return given or os.environ.get("FACEVEIL_KEYS") or str(folder / "keys.json")
 
 
 def _data_folder() -> Path:

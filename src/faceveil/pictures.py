@@ -51,7 +51,9 @@ class Picture:
 PictureSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels | Picture
 
 
-def load_picture(source: PictureSource, *, least_side: int | None = None) -> Picture:
+def load_picture(
+    source: PictureSource, *, least_side: int | None = None, max_pixels: int = MAX_PIXELS
+) -> Picture:
     """Decode `source`. With `least_side`, a JPEG may come smaller, but with no side below that."""
     source = read_source(source)
     if isinstance(source, Picture):
@@ -62,14 +64,14 @@ def load_picture(source: PictureSource, *, least_side: int | None = None) -> Pic
         if isinstance(source, Image.Image):
             _check_size(*source.size)
             return _to_picture(ImageOps.exif_transpose(source))
-        return _decode(source, least_side)
+        return _decode(source, least_side, max_pixels)
     except UnidentifiedImageError:
         raise UnreadableImage(
             "not a picture, or its header is damaged (JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF "
             "and PGM are read)"
         ) from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise _too_many_pixels() from None
+        raise _too_many_pixels(max_pixels) from None
     except (UnreadableImage, MemoryError):
         raise
     except Exception as error:  # decoders report damage with a dozen unrelated types
@@ -101,9 +103,9 @@ def pictures_in(folder: Path) -> list[Path]:
     return [path for path in files_in(folder) if path.suffix.lower() in SUFFIXES]
 
 
-def _decode(data: bytes, least_side: int | None) -> Picture:
+def _decode(data: bytes, least_side: int | None, max_pixels: int) -> Picture:
     image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    _check_size(*image.size)
+    _check_size(*image.size, max_pixels)
     long_side = max(image.size)
     if least_side and image.format in ("JPEG", "MPO"):
         image.draft(None, (least_side, least_side))
@@ -166,15 +168,15 @@ def _checked_array(array: Pixels) -> Pixels:
     return np.ascontiguousarray(array)
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise _too_many_pixels()
+def _check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
+    if width * height > max_pixels:
+        raise _too_many_pixels(max_pixels)
     if width * height == 0:
         raise UnreadableImage("the picture has no pixels")
 
 
-def _too_many_pixels() -> UnreadableImage:
-    return UnreadableImage(f"the picture is past the limit of {MAX_PIXELS // 10**6} megapixels")
+def _too_many_pixels(max_pixels: int) -> UnreadableImage:
+    return UnreadableImage(f"the picture is past the limit of {max_pixels // 10**6} megapixels")
 
 
 def _check_bytes(size: int) -> None:

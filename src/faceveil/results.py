@@ -77,9 +77,9 @@ class Info:
     dim: int
     keys: str
     generation: str
-    gallery: str | None  # None, like the counts, on a capture device
-    people: int | None
-    templates: int | None
-    calibrated: bool
-    verify: Threshold
-    identify: Threshold
+    gallery: str | None = None  # a capture device knows nothing from here on
+    people: int | None = None
+    templates: int | None = None
+    calibrated: bool = False
+    verify: Threshold | None = None  # also None while a sparse gallery is too small
+    identify: Threshold | None = None

@@ -66,5 +66,10 @@ class Thresholds:
         return cls(points, bool(data["estimated"]))
 
 
+def check_rates(*rates: float) -> None:
+    if not all(1e-12 <= rate <= 0.1 for rate in rates):
+        raise BadInput("fmr and fpir are rates from 1e-12 to 0.1")
+
+
 def _sigmas(fmr: float) -> float:
     return -NormalDist().inv_cdf(fmr)

@@ -14,7 +14,7 @@ from huggingface_hub import constants
 from onnx import TensorProto, helper, numpy_helper
 
 import faceveil
-from faceveil.faces import crop, hub, manifest
+from faceveil.faces import hub, manifest, warp
 from faceveil.faces.catalogue import load_model
 from faceveil.faces.detection import Detection
 from faceveil.faces.onnx_model import OnnxEmbedder
@@ -143,7 +143,7 @@ def test_sfaces_preprocessing_agrees_with_opencvs(tmp_path):
     row = np.r_[0, 0, 0, 0, landmarks.ravel(), 1].astype(np.float32)
     expected = theirs.feature(theirs.alignCrop(COLLINS[..., ::-1].copy(), row)).ravel()
     ours = OnnxEmbedder(path, manifest.HUB_MODELS["sface"], "cpu")
-    vector = ours.embed(crop.cut(COLLINS, ours.framing(Detection(np.eye(2), landmarks, 1)), 112))
+    vector = ours.embed(warp.cut(COLLINS, ours.framing(Detection(np.eye(2), landmarks, 1)), 112))
     assert np.linalg.norm(vector - expected) < 1e-3 * np.linalg.norm(expected)
 
 
@@ -153,7 +153,7 @@ def test_dlibs_crop_agrees_with_its_own():
     [found] = model.detector.detect(pixels)
     points = [dlib.point(int(x), int(y)) for x, y in found.landmarks]
     chip = dlib.get_face_chip(pixels, dlib.full_object_detection(dlib.rectangle(), points))
-    ours = crop.cut(pixels, model.embedder.framing(found), 150)
+    ours = warp.cut(pixels, model.embedder.framing(found), 150)
     assert np.corrcoef(ours.ravel(), chip.ravel())[0, 1] > 0.98
 
 
@@ -178,7 +178,7 @@ def test_other_models_load_as_folders(folder, size, channels_last, settings):
 
 
 def test_a_box_crop_holds_the_box_and_its_margin():
-    matrix = crop.boxed(np.array([(100.0, 50), (200, 250)]), 0.1, 120)
+    matrix = warp.boxed(np.array([(100.0, 50), (200, 250)]), 0.1, 120)
     assert matrix @ (90, 30, 1) == pytest.approx((0, 0))
     assert matrix @ (210, 270, 1) == pytest.approx((120, 120))
 

@@ -2,7 +2,7 @@
 
 import click
 
-from faceveil.cli import admin, enrol, lab, match
+from faceveil.cli import admin, enrol, lab, match, service
 from faceveil.cli.frame import shared_options
 from faceveil.cli.showcase import demo
 
@@ -18,5 +18,7 @@ def main() -> None:
     """
 
 
-for _command in (demo, *admin.COMMANDS, *enrol.COMMANDS, *match.COMMANDS, *lab.COMMANDS):
-    main.add_command(_command)
+main.add_command(demo)
+for _module in (admin, enrol, match, service, lab):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

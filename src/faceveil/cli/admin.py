@@ -1,6 +1,7 @@
 """Commands that look after a vault."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,11 @@ from faceveil.results import Info
 
 @frame.command("init")
 @click.option("--model", metavar="NAME|FOLDER", help="sface (default), auraface, or a folder.")
-@click.option("--scheme", type=click.Choice(["rotation"]), default="rotation")
+@click.option("--scheme", type=click.Choice(["rotation", "sparse"]), default="rotation")
+@click.option("--aligned", is_flag=True, help="Sparse: the photos are crops already; no model.")
+@click.option("--block", type=int, help="Sparse: the side of an averaged block. [default: 8]")
+@click.option("--size", type=(int, int), metavar="W H", help="Sparse: crops. [default: 168 192]")
+@click.option("--projection", type=int, metavar="D", help="Sparse: classify in D dimensions.")
 @click.option(
     "--external",
     type=(str, int, float),
@@ -21,14 +26,24 @@ from faceveil.results import Info
 )
 @frame.device_option
 @frame.shared_options
-def init(model: str | None, scheme: str, external: tuple[str, int, float] | None) -> Output:
+def init(
+    model: str | None,
+    scheme: str,
+    aligned: bool,
+    external: tuple[str, int, float] | None,
+    **shape: Any,
+) -> Output:
     """Make new keys and an empty gallery. Neither is ever overwritten."""
     if model and external:
         raise click.UsageError("give --model or --external, not both")
+    shape = {name: value for name, value in shape.items() if value is not None}
+    if shape and scheme != "sparse":
+        raise click.UsageError(f"--{min(shape)} goes with --scheme sparse")
     options = frame.vault_options()
+    options["scheme"] = faceveil.Sparse(**shape) if shape else scheme
     if model or external:
         options["model"] = faceveil.ExternalModel(*external) if external else model
-    with faceveil.Vault.create(scheme=scheme, **options) as vault:
+    with faceveil.Vault.create(aligned=aligned, **options) as vault:
         about = vault.info()
     warning = (
         "Keep a copy of the keys, apart from the gallery's backups. Losing the keys means "
@@ -84,10 +99,29 @@ def revoke(file: Path) -> Output:
 
 
 @frame.command("rekey")
+@click.option("--folder", type=PATH, help="Sparse: everybody's photos, a subfolder each.")
+@click.option("--csv", type=PATH, help="Sparse: everybody's photos, by name and path.")
+@click.option("--keep-transform", is_flag=True, help="Renew only the other keys.")
+@frame.encoding_option
+@frame.photo_options
 @frame.shared_options
-def rekey() -> Output:
+def rekey(
+    folder: Path | None, csv: Path | None, keep_transform: bool, encoding: str | None
+) -> Output:
     """Replace every key. People stay enrolled; old pictures and keys stop working."""
-    moved = frame.open_vault().rekey()
+    from faceveil import listings
+
+    if sum(map(bool, (folder, csv, keep_transform))) > 1:
+        raise click.UsageError("give at most one of --folder, --csv and --keep-transform")
+    vault = frame.open_vault()
+    if source := folder or csv:
+        listing = listings.read_csv(source, encoding) if csv else listings.read_folder(source)
+        if csv and listing.unusable:
+            raise faceveil.BadInput(": ".join(listing.unusable[0]))
+        with frame.progress_bar(len(listing.names)) as advance:
+            moved = vault.rekey(listing.names, listing.paths, progress=advance)
+    else:
+        moved = vault.rekey(keep_transform=keep_transform)
     notes = "Copy the new keyring to its safe place, and export capture and matcher keys again."
     return Output({"templates": moved}, f"re-keyed {counted(moved, 'template')}", notes=notes)
 

@@ -186,7 +186,9 @@ def figures(decision: Decision) -> str:
     return f"(score {decision.score:.3f}, threshold {decision.threshold:.3f})"
 
 
-def described(threshold: Threshold) -> str:
+def described(threshold: Threshold | None) -> str:
+    if threshold is None:
+        return "none yet: the gallery is too small to decide"
     odds = f"1 in {1 / threshold.fmr:,.0f}"
     return f"{threshold.value:.3f}, for a false match rate of {odds} ({threshold.basis})"
 

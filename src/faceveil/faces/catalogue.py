@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 from faceveil.card import ModelCard
-from faceveil.errors import ModelUnavailable
-from faceveil.faces import dlib_model, onnx_model
-from faceveil.faces.manifest import HUB_MODELS, read_manifest
+from faceveil.errors import BadInput, ModelUnavailable
+from faceveil.faces import dlib_model, hub, onnx_model
+from faceveil.faces.crops import Cropper
+from faceveil.faces.manifest import HUB_MODELS, Manifest, read_manifest
 from faceveil.faces.model import FaceModel
+from faceveil.faces.yunet import YuNet
 from faceveil.thresholds import Thresholds
 
 DEFAULT_MODEL = "sface"
@@ -18,16 +20,30 @@ _THRESHOLDS["dlib"] = dlib_model.THRESHOLDS
 def load_model(model: str | os.PathLike[str], device: str = "cpu") -> FaceModel:
     if model == "dlib":
         return dlib_model.load(device)
+    return onnx_model.load(*_manifest(model), device)
+
+
+def load_cropper(model: str | os.PathLike[str], size: tuple[int, int], device: str) -> Cropper:
+    """With the model's detector alone."""
+    if model == "dlib":
+        return Cropper(size, dlib_model.load(device).detector, "dlib")
+    manifest, source = _manifest(model)
+    return Cropper(size, YuNet(hub.fetch(manifest.detector, manifest)[0], device), source)
+
+
+def thresholds_of(card: ModelCard) -> Thresholds:
+    """A named model's thresholds come with the release, so that better ones reach old vaults."""
+    if card.thresholds is None:
+        raise BadInput("the sparse scheme measures its threshold on its gallery, by itself")
+    return _THRESHOLDS.get(card.source or "", card.thresholds)
+
+
+def _manifest(model: str | os.PathLike[str]) -> tuple[Manifest, str]:
     if isinstance(model, str) and model in HUB_MODELS:
-        return onnx_model.load(HUB_MODELS[model], model, device)
+        return HUB_MODELS[model], model
     folder = Path(model).expanduser().absolute()
     if not folder.is_dir():
         raise ModelUnavailable(
             f"{model} is neither a model folder nor one of the names {', '.join(_THRESHOLDS)}"
         )
-    return onnx_model.load(read_manifest(folder), str(folder), device)
-
-
-def thresholds_of(card: ModelCard) -> Thresholds:
-    """A named model's thresholds come with the release, so that better ones reach old vaults."""
-    return _THRESHOLDS.get(card.source or "", card.thresholds)
+    return read_manifest(folder), str(folder)

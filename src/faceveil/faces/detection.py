@@ -40,6 +40,7 @@ class Detector(Protocol):
     clear_side: int  # from this size up, a face's rivals are seen too
     sure_score: float  # a face that scores less may be lying on its side, or upside down
     fair_score: float  # one that scores less is not worth turning the photo for
+    tight_frame: tuple[Points, tuple[int, int]]  # its landmarks in a brow-to-chin box, and the box
 
     def detect(self, pixels: Pixels) -> list[Detection]: ...
 

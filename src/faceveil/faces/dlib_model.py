@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from faceveil.card import ModelCard
 from faceveil.errors import DeviceUnavailable, ModelUnavailable
-from faceveil.faces import crop, hub
+from faceveil.faces import hub, warp
 from faceveil.faces.detection import Detection, Points
 from faceveil.faces.model import FaceModel
 from faceveil.pictures import Pixels
@@ -30,6 +30,7 @@ class Dlib:
     clear_side = 110
     sure_score = 0.6
     fair_score = 0.4
+    tight_frame = (_POINTS * 70 + (0, 6), (70, 80))
     size = 150
 
     def __init__(self, landmarks: Path, weights: Path) -> None:
@@ -54,7 +55,7 @@ class Dlib:
         ]
 
     def framing(self, face: Detection) -> Points:
-        return crop.similarity(face.landmarks, (_POINTS + 0.25) / 1.5 * self.size)
+        return warp.similarity(face.landmarks, (_POINTS + 0.25) / 1.5 * self.size)
 
     def embed(self, face: Pixels) -> NDArray[np.float64]:
         with self._lock:

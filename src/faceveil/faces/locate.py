@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceveil.errors import NoFace
-from faceveil.faces import crop
+from faceveil.faces import warp
 from faceveil.faces.detection import Detection, Detector, Pick, Points, check_dominates, most_likely
 from faceveil.faces.photo import Photo
 from faceveil.pictures import Pixels
@@ -29,7 +29,7 @@ class Sighting:
         height, width = self.shape[:2]
         matrix = np.eye(2, 3)
         for _ in range(self.turns):
-            matrix = crop.after(np.array([[0, 1, 0], [-1, 0, width - 1]]), matrix)
+            matrix = warp.after(np.array([[0, 1, 0], [-1, 0, width - 1]]), matrix)
             height, width = width, height
         return matrix
 

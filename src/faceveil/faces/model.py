@@ -1,12 +1,13 @@
 """A face model: photo in, embedding out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from numpy.typing import ArrayLike
 
 from faceveil.card import ModelCard
-from faceveil.faces import crop
+from faceveil.faces import warp
 from faceveil.faces.detection import Detection, Detector, Pick, Points
 from faceveil.faces.embedding import Embedding
 from faceveil.faces.locate import locate
@@ -30,12 +31,20 @@ class FaceModel:
     embedder: Embedder
 
     def embed(self, source: PictureSource, pick: Pick = "dominant") -> Embedding:
-        return Embedding(self.embedder.embed(self.align(source, pick)))
+        face = align(source, self.detector, pick, self.embedder.framing, self.embedder.size)
+        return Embedding(self.embedder.embed(face))
 
-    def align(self, source: PictureSource, pick: Pick = "dominant") -> Pixels:
-        photo = Photo(source)
-        found = locate(photo, self.detector, pick)
-        framing = crop.after(self.embedder.framing(found.face), found.turning)
-        pixels = photo.at_least(max(found.shape[:2]) * crop.magnification(framing))
-        framing = crop.after(framing, crop.resizing(pixels.shape, found.shape))
-        return crop.cut(pixels, framing, self.embedder.size)
+
+def align(
+    source: PictureSource,
+    detector: Detector,
+    pick: Pick,
+    framing: Callable[[Detection], Points],
+    size: int,
+) -> Pixels:
+    """The face is found in a small copy, and cut from one that is large enough for the crop."""
+    photo = Photo(source)
+    found = locate(photo, detector, pick)
+    matrix = warp.after(framing(found.face), found.turning)
+    pixels = photo.at_least(max(found.shape[:2]) * warp.magnification(matrix))
+    return warp.cut(pixels, warp.after(matrix, warp.resizing(pixels.shape, found.shape)), size)

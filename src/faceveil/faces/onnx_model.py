@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from faceveil.card import ModelCard
 from faceveil.errors import ModelUnavailable
-from faceveil.faces import crop, hub, runtime
+from faceveil.faces import hub, runtime, warp
 from faceveil.faces.detection import Detection, Points
 from faceveil.faces.embedding import DIMS
 from faceveil.faces.manifest import Manifest
@@ -35,8 +35,8 @@ class OnnxEmbedder:
 
     def framing(self, face: Detection) -> Points:
         if self._manifest.crop == "box":
-            return crop.boxed(face.box, self._manifest.margin, self.size)
-        return crop.similarity(face.landmarks, crop.FIVE_POINTS * self.size / 112)
+            return warp.boxed(face.box, self._manifest.margin, self.size)
+        return warp.similarity(face.landmarks, warp.FIVE_POINTS * self.size / 112)
 
     def embed(self, face: Pixels) -> NDArray[np.float32]:
         planes = (face.transpose(2, 0, 1).astype(np.float32, order="C") - self._mean) / self._std

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from faceveil.errors import ModelUnavailable
-from faceveil.faces import runtime
+from faceveil.faces import runtime, warp
 from faceveil.faces.detection import Detection
 from faceveil.pictures import Pixels
 
@@ -20,6 +20,7 @@ class YuNet:
     clear_side = 40
     sure_score = 0.925
     fair_score = 0.85
+    tight_frame = (warp.FIVE_POINTS - (21, 30), (70, 80))
 
     def __init__(self, path: Path, device: str) -> None:
         self._session = runtime.start(path, device)

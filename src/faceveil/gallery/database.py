@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -23,6 +24,7 @@ _BUSY_WAIT = 300  # seconds; re-keying a large gallery holds the write lock for 
 class Database:
     def __init__(self, engine: sa.Engine, label: str) -> None:
         self._engine = engine
+        self._turn = threading.Lock()
         self._sqlite = engine.dialect.name == "sqlite"
         self.label = label  # never holds a password
         weakref.finalize(self, engine.dispose)
@@ -73,7 +75,9 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
         """Readers see one snapshot throughout. Writers see what they waited for."""
-        with self._connection() as connection:
+        # SQLite's writers wait by sleeping ever longer, so those of one process queue here first.
+        turn = self._turn if write and self._sqlite else nullcontext()
+        with turn, self._connection() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
             elif not write:

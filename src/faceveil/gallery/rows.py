@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from faceveil.gallery.cipher import RowCipher
-from faceveil.gallery.schema import removals, revocations, state, templates
+from faceveil.gallery.schema import challenges, removals, revocations, state, templates, tokens
 from faceveil.keys.keyring import Generation
 from faceveil.results import TemplateRecord
 
@@ -112,10 +112,17 @@ class Rows:
         self.update_state(last_id=self.state.last_id + len(rows))
 
     def remove(self, ids: Sequence[int]) -> None:
+        """The people's open logins are cancelled too."""
         if ids:
+            people = sa.select(_T.name).where(_T.id.in_(ids))
+            self.connection.execute(challenges.delete().where(challenges.c.name.in_(people)))
             self.connection.execute(templates.delete().where(_T.id.in_(ids)))
             log = [{"template_id": id, "revision": self.state.revision} for id in ids]
             self.connection.execute(removals.insert(), log)
+
+    def clear(self) -> None:
+        """Only while re-keying: nothing is logged for the search indexes."""
+        self.connection.execute(templates.delete())
 
     def revoke(self, origin: bytes) -> int:
         """Returns how many templates had come from that picture."""
@@ -150,7 +157,7 @@ class Rows:
 
 def copy(source: sa.Connection, target: sa.Connection) -> None:
     """Copy a gallery as it is stored, still encrypted."""
-    for table in (state, templates, revocations):
+    for table in (state, templates, revocations, tokens):
         for rows in source.execute(
             sa.select(table).execution_options(yield_per=BATCH)
         ).partitions():

@@ -1,6 +1,17 @@
 """The tables as they are today. `migrations/` makes them, and a test holds the two together."""
 
-from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 _ROW_ID = BigInteger().with_variant(Integer, "sqlite")  # SQLite keeps an INTEGER key for free
@@ -40,4 +51,29 @@ removals = Table(
 
 revocations = Table(
     "faceveil_revocations", metadata, Column("origin", LargeBinary, primary_key=True)
+)
+
+challenges = Table(
+    "faceveil_challenges",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("expires", Double, nullable=False, index=True),
+)
+
+attempts = Table(
+    "faceveil_attempts",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("used", BigInteger, nullable=False),
+    Column("expires", Double, nullable=False, index=True),
+)
+
+tokens = Table(
+    "faceveil_tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("label", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
 )

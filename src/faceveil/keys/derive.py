@@ -26,10 +26,14 @@ def permutation(key: bytes, label: str, count: int) -> NDArray[np.intp]:
     return np.argsort(uniform(key, label, count), kind="stable")
 
 
+def normal(key: bytes, label: str, shape: tuple[int, int]) -> NDArray[np.float64]:
+    """By Box and Muller's method."""
+    radius, angle = uniform(key, label, 2 * shape[0] * shape[1]).reshape(2, *shape)
+    return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle))
+
+
 def rotation(key: bytes, dim: int) -> NDArray[np.float64]:
     """A uniformly random orthogonal matrix."""
-    radius, angle = uniform(key, "rotation", 2 * dim * dim).reshape(2, dim, dim)
-    normal = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
-    q, r = np.linalg.qr(normal)
+    q, r = np.linalg.qr(normal(key, "rotation", (dim, dim)))
     # QR is unique once R's diagonal is positive, whichever signs LAPACK chose.
     return np.asarray(q * np.sign(np.diag(r)), np.float64)

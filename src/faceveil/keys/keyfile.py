@@ -91,7 +91,8 @@ def _parse(data: Any) -> Keyring:
         for entry in data["generations"]
     )
     model = ModelCard.from_json(data["model"])
-    return Keyring(str(data["gallery"]), str(data["scheme"]), model, generations)
+    settings = dict(data["settings"])
+    return Keyring(str(data["gallery"]), str(data["scheme"]), settings, model, generations)
 
 
 def _unparse(keyring: Keyring) -> dict[str, Any]:
@@ -100,6 +101,7 @@ def _unparse(keyring: Keyring) -> dict[str, Any]:
         "version": VERSION,
         "gallery": keyring.gallery_id,
         "scheme": keyring.scheme,
+        "settings": keyring.settings,
         "model": keyring.model.to_json(),
         "generations": [
             {"id": g.id, "keys": {name: g.key(name).hex() for name in sorted(ROLES[g.role])}}

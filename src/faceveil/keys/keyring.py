@@ -1,9 +1,10 @@
 """A keyring: the keys of one gallery, with the scheme and the model that they are bound to."""
 
+import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
@@ -36,8 +37,9 @@ class Generation:
         self._keys = dict(keys)
 
     @classmethod
-    def generate(cls) -> Self:
+    def generate(cls, transform: bytes | None = None) -> Self:
         keys = {name: secrets.token_bytes(KEY_BYTES) for name in ROLES["full"]}
+        keys["transform"] = transform or keys["transform"]
         sealing = X25519PrivateKey.from_private_bytes(keys["sealing_private"])
         keys["sealing_public"] = sealing.public_key().public_bytes_raw()
         return cls(secrets.token_hex(8), keys)
@@ -65,12 +67,13 @@ class Generation:
 class Keyring:
     gallery_id: str
     scheme: str
+    settings: dict[str, Any]  # the scheme's
     model: ModelCard
     generations: tuple[Generation, ...]  # oldest first; more than one only while re-keying
 
     @classmethod
-    def generate(cls, scheme: str, model: ModelCard) -> Self:
-        return cls(secrets.token_hex(16), scheme, model, (Generation.generate(),))
+    def generate(cls, scheme: str, settings: dict[str, Any], model: ModelCard) -> Self:
+        return cls(secrets.token_hex(16), scheme, settings, model, (Generation.generate(),))
 
     @property
     def role(self) -> str:
@@ -79,7 +82,8 @@ class Keyring:
     @property
     def context(self) -> bytes:
         """Bound into every seal and row, so that two models' templates can never meet."""
-        return frame(self.gallery_id, self.scheme, self.model.digest)
+        settings = json.dumps(self.settings, sort_keys=True, separators=(",", ":"))
+        return frame(self.gallery_id, self.scheme, settings, self.model.digest)
 
     def find(self, generation_id: str) -> Generation | None:
         return next((keys for keys in self.generations if keys.id == generation_id), None)

@@ -1,12 +1,16 @@
 """Face to template, template to bytes, scoring and search."""
 
-from faceveil.errors import BadInput
+from faceveil.errors import WrongKeys
 from faceveil.keys.keyring import Keyring
 from faceveil.schemes.protocol import Scheme
 from faceveil.schemes.rotation import Rotation
+from faceveil.schemes.sparse import Sparse
 
 
 def scheme_of(keyring: Keyring) -> Scheme:
     if keyring.scheme == "rotation":
         return Rotation(keyring.model.dim)
-    raise BadInput(f"there is no scheme called {keyring.scheme!r}")
+    if keyring.scheme == "sparse":
+        settings = keyring.settings
+        return Sparse(settings["block"], tuple(settings["size"]), settings["projection"])
+    raise WrongKeys(f"the keyring is for the scheme {keyring.scheme!r}; upgrade faceveil")

@@ -1,12 +1,11 @@
 """What a protection scheme gives the vault. A template is bytes of one fixed length."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faceveil.faces.embedding import Embedding
 from faceveil.results import Candidate
 
 Scores: TypeAlias = NDArray[np.float32]
@@ -29,14 +28,21 @@ class Index(Protocol):
 
 
 class Scheme(Protocol):
-    length: int
-    compact_length: int
+    @property
+    def length(self) -> int: ...
 
-    def protector(self, key: bytes) -> Callable[[Embedding], bytes]:
+    @property
+    def compact_length(self) -> int: ...
+
+    @property
+    def pairwise(self) -> bool:
+        """Whether `scores` alone can decide, or only the whole gallery can."""
+
+    def protector(self, key: bytes) -> Callable[[Any], bytes]:
         """The keyed transform from a face to its template."""
 
-    def mover(self, old_key: bytes, new_key: bytes) -> Mover:
-        """Takes templates from one key to another, without the faces."""
+    def mover(self, old_key: bytes, new_key: bytes) -> Mover | None:
+        """Takes templates from one key to another without the faces, if that can be done."""
 
     def compact(self, template: bytes) -> bytes:
         """A form that is short enough for the robust profile. It may be coarser."""

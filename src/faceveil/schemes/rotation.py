@@ -18,6 +18,8 @@ _SPACING = {4: 0.3352, 6: 0.1041}
 
 
 class Rotation:
+    pairwise = True
+
     def __init__(self, dim: int) -> None:
         self.length = self._dim = dim
         self._bits = 6 if dim <= 192 else 4

@@ -1,5 +1,6 @@
 """Writes a payload into pixels and reads it back. The reader must know the payload's length."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ from faceveil.pictures import Pixels
 from faceveil.stego import networks
 from faceveil.stego.lattice import Floats, Lattice, meaning, nearest_meaning
 from faceveil.stego.profiles import Profile
-from faceveil.stego.views import SIDE
+from faceveil.stego.views import BLOCK, SIDE
 
 _ROUNDS = 12
 # Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
@@ -23,6 +24,7 @@ class Codec:
         bits = 8 * profile.code.coded_length(length)
         self._pages = 1 << ((bits - 1) // profile.page_bits).bit_length()
         size = self._pages * profile.readings
+        self.least_side = BLOCK * math.ceil(SIDE / BLOCK * math.sqrt(self._pages))
         # A short payload spends a third of what it saves, in decibels, on a wider margin.
         step = profile.strength * (size / bits) ** (1 / 6)
         self._lattice = Lattice(key, profile.name, size, bits, step)
@@ -66,15 +68,10 @@ class Codec:
 
     def _check_size(self, cover: Pixels) -> None:
         height, width, _ = cover.shape
-        if min(height, width) < SIDE:
+        if self._pages > self.profile.most_pages:
+            raise UnsuitableCover(f"this template is too long for the {self.profile.name} profile")
+        if min(height, width) < SIDE or not self.profile.view.fits(cover, self._pages):
+            side = self.least_side
             raise UnsuitableCover(
-                f"the cover is too small: {width}x{height}, and the least is {SIDE}x{SIDE}"
+                f"the cover is too small: {width}x{height}; {side}x{side} will do"
             )
-        if self.profile.view.fits(cover, self._pages):
-            return
-        if self.profile.view.fits(np.broadcast_to(0, (SIDE * self._pages, SIDE, 3)), self._pages):
-            side = -(-int(SIDE * self._pages**0.5 + 1) // 8) * 8
-            raise UnsuitableCover(
-                f"the cover is too small: {width}x{height}, and this template needs {side}x{side}"
-            )
-        raise UnsuitableCover(f"this template is too long for the {self.profile.name} profile")

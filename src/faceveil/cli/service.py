@@ -1,0 +1,107 @@
+"""Commands of the login service."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from faceveil.cli import frame
+from faceveil.cli.frame import PATH, Output
+from faceveil.login.policy import Policy
+
+if TYPE_CHECKING:
+    from faceveil.login.bearer import BearerTokens
+
+
+def _policy_option(
+    name: str, help: str
+) -> Callable[[Callable[..., Output]], Callable[..., Output]]:
+    default = getattr(Policy, name.replace("-", "_"))
+    kind = str if isinstance(default, str) else click.IntRange(1)
+    return click.option(f"--{name}", type=kind, default=default, show_default=True, help=help)
+
+
+@frame.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--audit-log", type=PATH, help="[default: standard error]")
+@_policy_option("audience", "The aud claim of login tokens.")
+@_policy_option("challenge-seconds", "A challenge's life.")
+@_policy_option("token-seconds", "A login token's life.")
+@_policy_option("person-limit", "Failed logins of one person in a window.")
+@_policy_option("caller-limit", "Failed logins from one address in a window.")
+@_policy_option("challenge-limit", "Challenges for one bearer token in a window.")
+@_policy_option("window-seconds", "The window of those limits.")
+@frame.fmr_option
+@frame.fpir_option
+@frame.photo_options
+@frame.shared_options
+def serve(host: str, port: int, audit_log: Path | None, **policy: Any) -> Output:
+    """Run the login service and its web page."""
+    with frame.needs_extra("server"):
+        from faceveil.server import app
+
+    app.serve(frame.open_vault(), Policy(**policy), host, port, audit_log)
+    return Output({}, "")
+
+
+@frame.command("answer")
+@click.argument("photo", type=PATH)
+@click.argument("challenge", type=PATH)
+@click.option("-o", "--out", type=PATH, required=True, help="OUT.png")
+@frame.embedding_option
+@frame.photo_options
+@frame.shared_options
+def answer(photo: Path, challenge: Path, out: Path) -> Output:
+    """Hide the face of PHOTO in a service's CHALLENGE, for one login."""
+    frame.refuse_to_overwrite(out, photo)
+    vault = frame.open_vault()
+    probe = frame.probe(vault, photo)
+    with frame.about(challenge):
+        stego = vault.answer(probe, frame.picture(challenge))
+    stego.save(out)
+    return Output({"out": out}, f"wrote {out}")
+
+
+@click.group()
+def token() -> None:
+    """Bearer tokens for the service."""
+
+
+@frame.command("create")
+@click.option("--label", default="application", show_default=True, help="Whom it is for.")
+@frame.shared_options
+def create(label: str) -> Output:
+    """Make a token. It is shown once, and only its hash is kept."""
+    token_id, secret = _tokens().create(label)
+    notes = f"Shown only now. To cancel it: faceveil token revoke {token_id}"
+    return Output({"token": secret, "id": token_id}, secret, notes=notes)
+
+
+@frame.command("list")
+@frame.shared_options
+def list_tokens() -> Output:
+    """List the tokens' ids and labels."""
+    records = _tokens().records()
+    return Output(records, "\n".join(f"{r.id}\t{r.created:%Y-%m-%d}\t{r.label}" for r in records))
+
+
+@frame.command("revoke")
+@click.argument("token_id", metavar="ID")
+@frame.shared_options
+def revoke(token_id: str) -> Output:
+    """Cancel a token, on every replica at once."""
+    _tokens().revoke(token_id)
+    return Output({"revoked": token_id}, f"revoked {token_id}")
+
+
+def _tokens() -> "BearerTokens":
+    from faceveil.login.bearer import BearerTokens
+
+    return BearerTokens(frame.open_vault().gallery.database)
+
+
+for _command in (create, list_tokens, revoke):
+    token.add_command(_command)
+COMMANDS = (serve, answer, token)

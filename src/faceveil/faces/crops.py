@@ -1,0 +1,53 @@
+"""Grey face crops, for the scheme that needs no embedding network."""
+
+import hashlib
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceveil.card import ModelCard
+from faceveil.errors import NoFace
+from faceveil.faces import warp
+from faceveil.faces.detection import Detection, Detector, Pick, Points
+from faceveil.faces.model import align
+from faceveil.pictures import PictureSource, Pixels, load_picture
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Crop:
+    pixels: Pixels  # (height, width), uint8
+
+
+@dataclass(frozen=True)
+class Cropper:
+    """Without a detector, the photos are taken to be crops already."""
+
+    size: tuple[int, int]
+    detector: Detector | None = None
+    source: str | None = None
+
+    @property
+    def card(self) -> ModelCard:
+        name = f"{type(self.detector).__name__} crops" if self.detector else "ready crops"
+        width, height = self.size
+        digest = hashlib.sha256(f"{name} {width}x{height}".encode()).hexdigest()
+        return ModelCard(name, self.source, width * height, digest, None)
+
+    def embed(self, source: PictureSource, pick: Pick = "dominant") -> Crop:
+        if self.detector:
+            pixels = align(source, self.detector, pick, self._framing, max(self.size))
+        else:
+            pixels = load_picture(source, least_side=2 * max(self.size)).on_white()
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        method = cv2.INTER_AREA if len(grey) > self.size[1] else cv2.INTER_LINEAR
+        crop = cv2.resize(grey, self.size, interpolation=method)
+        if crop.min() == crop.max():
+            raise NoFace("the picture is one flat colour, and shows no face")
+        return Crop(crop)
+
+    def _framing(self, face: Detection) -> Points:
+        assert self.detector
+        landmarks, extent = self.detector.tight_frame
+        stretch = np.diag(max(self.size) / np.array(extent))
+        return np.asarray(stretch @ warp.similarity(face.landmarks, landmarks))

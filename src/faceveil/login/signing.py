@@ -1,0 +1,28 @@
+"""Login tokens: JWTs signed with the keyring's Ed25519 key."""
+
+import secrets
+import time
+from typing import Any
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from jwt.algorithms import OKPAlgorithm
+
+from faceveil.keys.keyring import Generation
+
+
+def sign(keys: Generation, name: str, audience: str, seconds: int) -> str:
+    now = int(time.time())
+    claims = {"sub": name, "aud": audience, "iat": now, "exp": now + seconds}
+    claims["jti"] = secrets.token_urlsafe(16)
+    return jwt.encode(claims, _private(keys), "EdDSA", headers={"kid": keys.id})
+
+
+def key_set(keys: Generation) -> dict[str, list[dict[str, Any]]]:
+    """The live key alone, so that a re-keying also ends the tokens of the old one."""
+    public = OKPAlgorithm.to_jwk(_private(keys).public_key(), as_dict=True)
+    return {"keys": [public | {"kid": keys.id, "use": "sig", "alg": "EdDSA"}]}
+
+
+def _private(keys: Generation) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(keys.key("signing"))

@@ -1,0 +1,62 @@
+"""The three steps of a login, and the key that checks its token."""
+
+import ipaddress
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Body, Header, Request, Response
+
+from faceveil.login import signing
+from faceveil.login.flow import Login
+from faceveil.server.context import PICTURE_BODY, PNG_REPLY, Anonymous, Authenticated
+
+router = APIRouter(tags=["login"])
+capture_router = APIRouter(tags=["login"])
+
+
+@router.post("/v1/challenges", response_class=Response, responses=PNG_REPLY)
+def challenge(call: Authenticated, name: Annotated[str, Body(embed=True)]) -> Response:
+    """A QR code with a one-time password for this person. Ask after your own first factor.
+
+    The header `Challenge` has the code's text, and `Expires-In` its life in seconds.
+    """
+    logins = call.service.logins
+    issued = logins.challenge(name, call.request.state.audit["token"])
+    call.note(name=name)
+    headers = {"Challenge": issued.password, "Expires-In": f"{logins.policy.challenge_seconds:g}"}
+    return Response(issued.png, media_type="image/png", headers=headers)
+
+
+@capture_router.post(
+    "/v1/answers", response_class=Response, responses=PNG_REPLY, openapi_extra=PICTURE_BODY
+)
+async def answer(call: Anonymous, challenge: Annotated[str, Header()] = "") -> Response:
+    """Turn a photo into the answer to a live challenge, whose text is the header `Challenge`."""
+    code = await to_thread.run_sync(call.service.logins.admit_photo, challenge)
+    photo = await call.request.body()
+    png = await call.service.heavy(lambda: call.vault.answer(photo, code).to_bytes())
+    return Response(png, media_type="image/png")
+
+
+@router.post("/v1/logins", openapi_extra=PICTURE_BODY)
+async def log_in(call: Anonymous) -> Login:
+    """Trade an answer, as a PNG, for a signed token. Its challenge is used up either way."""
+    picture, caller = await call.request.body(), _caller(call.request)
+    return await to_thread.run_sync(call.service.logins.log_in, picture, caller, call.note)
+
+
+@router.get("/.well-known/jwks.json")
+def signing_keys(call: Anonymous) -> dict[str, list[dict[str, Any]]]:
+    """The public key of the login tokens."""
+    with call.vault.gallery.rows() as rows:
+        return signing.key_set(rows.keys)
+
+
+def _caller(request: Request) -> str:
+    """An IPv6 subscriber has a whole /64 to pick addresses from."""
+    host = request.client.host if request.client else ""
+    try:
+        address = ipaddress.IPv6Address(host)
+    except ValueError:
+        return host
+    return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))

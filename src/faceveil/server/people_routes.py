@@ -1,0 +1,118 @@
+"""Management, for holders of a bearer token. Names travel in the query, so any text is a name."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from faceveil.capture import Face, StegoFile
+from faceveil.matching import MAX_TOP
+from faceveil.names import MAX_NAME
+from faceveil.results import Decision, TemplateRecord
+from faceveil.server.context import PICTURE_BODY, Authenticated, Call
+from faceveil.stego.picture import Stego
+
+router = APIRouter(prefix="/v1", tags=["people"])
+
+Name = Annotated[str, Query(max_length=4 * MAX_NAME)]  # before it is normalised
+IsStego = Annotated[bool, Query(description="The body is a stego picture, not a photo.")]
+
+
+@dataclass(frozen=True)
+class About:
+    model: str
+    scheme: str
+    takes_photos: bool
+
+
+@dataclass(frozen=True)
+class People:
+    names: list[str]
+    total: int
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    added: int
+    duplicates: int
+
+
+@dataclass(frozen=True)
+class Removed:
+    removed: int
+
+
+@router.get("/info")
+def about(call: Authenticated) -> About:
+    keyring = call.vault.keyring
+    return About(keyring.model.name, keyring.scheme, call.service.takes_photos)
+
+
+@router.get("/people")
+def list_people(
+    call: Authenticated,
+    contains: Name = "",
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+) -> People:
+    """Names in order, a page at a time. `contains` ignores case."""
+    wanted = contains.casefold()
+    names = [name for name in call.vault.names() if wanted in name.casefold()]
+    return People(names[offset : offset + limit], len(names))
+
+
+@router.delete("/people")
+def remove(call: Authenticated, name: Name, template: int | None = None) -> Removed:
+    """Erase a person, or one of their templates, and cancel their challenges."""
+    call.note(name=name)
+    return Removed(call.vault.remove(name, template))
+
+
+@router.get("/templates")
+def list_templates(call: Authenticated, name: Name) -> list[TemplateRecord]:
+    call.note(name=name)
+    return call.vault.templates(name)
+
+
+@router.post("/templates", openapi_extra=PICTURE_BODY)
+async def enroll(
+    call: Authenticated, name: Name, stego: IsStego = False, force: bool = False
+) -> Enrolled:
+    """Add a face to a person, who may be new."""
+    call.note(name=name, force=force)
+    face = await _face(call, stego)
+    report = await call.service.heavy(lambda: call.vault.enroll(name, face, force=force))
+    return Enrolled(report.added, report.duplicates)
+
+
+@router.post("/verify", openapi_extra=PICTURE_BODY)
+async def verify(call: Authenticated, name: Name, stego: IsStego = False) -> Decision:
+    call.note(name=name)
+    face = await _face(call, stego)
+    decision = await call.service.heavy(lambda: call.vault.verify(name, face))
+    call.note(matched=decision.matched)
+    return decision
+
+
+@router.post("/identify", openapi_extra=PICTURE_BODY)
+async def identify(
+    call: Authenticated, stego: IsStego = False, top: Annotated[int, Query(ge=1, le=MAX_TOP)] = 5
+) -> Decision:
+    face = await _face(call, stego)
+    decision = await call.service.heavy(lambda: call.vault.identify(face, top))
+    call.note(name=decision.name, matched=decision.matched)
+    return decision
+
+
+@router.post("/revocations", openapi_extra=PICTURE_BODY)
+async def revoke(call: Authenticated) -> Removed:
+    """Cancel a stego picture, its copies, and any template enrolled from it."""
+    picture = await call.request.body()
+    return Removed(await call.service.heavy(lambda: call.vault.revoke(Stego.open(picture))))
+
+
+async def _face(call: Call, stego: bool) -> Face:
+    if stego:
+        return StegoFile(await call.request.body())
+    call.service.check_takes_photos()  # before the body is read
+    return await call.request.body()

@@ -1,0 +1,46 @@
+"""A login's QR code, which holds its one-time password."""
+
+import base64
+import re
+import secrets
+from functools import cached_property
+
+import numpy as np
+
+from faceveil.pictures import Pixels
+from faceveil.stego.picture import Stego
+from faceveil.stego.views import SIDE
+
+PASSWORD = re.compile("[A-Z2-7]{32}")
+_BORDER = 4
+
+
+def new_password() -> str:
+    return base64.b32encode(secrets.token_bytes(20)).decode()
+
+
+def draw(password: str, side: int = SIDE) -> Pixels:
+    """Grey, and square."""
+    import segno
+
+    # Trying every mask is most of the work, and random text needs no particular one.
+    modules = np.array(segno.make_qr(password, error="M", mask=2).matrix, np.uint8)
+    scale = side // (len(modules) + 2 * _BORDER)
+    code = (255 - 255 * modules).repeat(scale, axis=0).repeat(scale, axis=1)
+    before = (side - len(code)) // 2
+    return np.pad(code, (before, side - len(code) - before), constant_values=255)
+
+
+def scan(pixels: Pixels) -> str | None:
+    import zxingcpp
+
+    code = zxingcpp.read_barcode(pixels, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
+    return code.text if code and PASSWORD.fullmatch(code.text) else None
+
+
+class Answer(Stego):
+    """A stego picture whose seal opens only with the password in its own QR code."""
+
+    @cached_property
+    def password(self) -> str | None:
+        return scan(self.pixels)
