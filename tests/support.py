@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from matplotlib import cbook
@@ -32,6 +33,24 @@ def face(person, photo=0, dim=128):
     vector = np.random.default_rng(person).normal(size=dim)
     noise = np.random.default_rng([person, photo, 1]).normal(size=dim)
     return faceveil.Embedding(vector + noise / 2)
+
+
+def crop(person, photo):
+    """A synthetic face crop: a person's own pattern, under light from one side or another."""
+
+    def waves(seed, cells):
+        return cv2.resize(np.random.default_rng(seed).random((cells, cells)), (168, 192))
+
+    grey = 250 * waves(person, 14) * (0.6 + 0.4 * waves([person, photo, 1], 2))
+    return grey.astype(np.uint8)[..., None].repeat(3, axis=2)
+
+
+def people_folder(folder, people, photos, picture=crop):
+    for person in range(people):
+        (folder / f"person {person}").mkdir(parents=True)
+        for photo in range(photos):
+            Image.fromarray(picture(person, photo)).save(folder / f"person {person}/{photo}.png")
+    return folder
 
 
 def encoded(picture, format="PNG", **options):

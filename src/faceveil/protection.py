@@ -49,7 +49,7 @@ class Protection:
     def reveal(self, stego: Stego) -> Revealed:
         problem = (
             "the picture holds no face for these keys: it is an ordinary picture, is another "
-            "vault's, was made before a re-keying, or was cropped or recompressed"
+            "vault's, was made before a re-keying, or was edited or recompressed"
         )
         password = (stego.password or "").encode() if isinstance(stego, challenge.Answer) else None
         for codec in (self._fine, self._robust):

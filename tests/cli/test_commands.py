@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from faceveil import Vault
-from tests.support import COLLINS, COVER, HOPPER, encoded, face
+from tests.support import COLLINS, COVER, HOPPER, crop, encoded, face, people_folder
 
 
 @pytest.fixture
@@ -99,6 +99,16 @@ def test_embeddings_roles_rekey_and_backup(run):
     run(*hide, "--keys", "capture-keys.json", "--gallery", "none.db")
     matcher = ("--keys", "matcher-keys.json", "--gallery", "new.db")
     assert "Béa" in run("identify", "stego.png", "--stego", *matcher)
+
+
+def test_the_sparse_scheme(run, tmp_path):
+    folder, probe = people_folder(tmp_path / "people", 6, 5), encoded(crop(2, 9))
+    assert "too small" in run("init", "--scheme", "sparse", "--aligned", "--block", 6)
+    run("enroll", "--folder", folder)
+    assert "photos again" in run("rekey", status=2)
+    run("rekey", "--keep-transform")
+    run("rekey", "--folder", folder)
+    assert "person 2" in run("identify", "-", input=probe)
 
 
 def test_real_lfw_photos(run, mobilefacenet, data_set):

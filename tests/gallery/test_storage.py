@@ -64,7 +64,7 @@ def test_a_databases_password_is_never_shown(vault, postgres):
 def test_rows_are_encrypted_alike_in_length_and_bound_to_their_names(any_vault, tmp_path):
     any_vault.enroll_many(["alice", "bob", "twin"], [face(1), face(2), face(1)])
     sealed = [row for (row,) in execute(any_vault, sa.select(schema.templates.c.sealed))]
-    assert {len(row) for row in sealed} == {156}
+    assert {len(row) for row in sealed} == {220}
     assert sum(a == b for a, b in zip(sealed[0], sealed[2], strict=True)) < 10
     with any_vault.gallery.rows() as rows:
         assert rows.entries(["alice"])[0].template[:16] not in b"".join(sealed)

@@ -4,8 +4,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from safetensors.torch import save_file
-from torch import nn
 
 import faceveil
 from faceveil.lab.perceptual import PerceptualLoss
@@ -13,21 +11,6 @@ from faceveil.lab.training import train
 from tests.support import COVER
 
 CPU = torch.device("cpu")
-
-
-@pytest.fixture(scope="module")
-def vgg(tmp_path_factory):
-    """VGG-19's first layers in their published layout, narrow and with random weights."""
-    torch.manual_seed(0)
-    layers, width = [], 3
-    for kind in "ccpccpcc":
-        layers += (
-            [nn.MaxPool2d(2)] if kind == "p" else [nn.Conv2d(width, 8, 3, padding=1), nn.ReLU()]
-        )
-        width = 8
-    network, path = nn.Sequential(*layers), tmp_path_factory.mktemp("vgg") / "model.safetensors"
-    save_file(network.state_dict(prefix="features."), path)
-    return network, str(path)
 
 
 def test_a_vgg_is_read_up_to_relu3_2(vgg):
@@ -55,8 +38,9 @@ def test_training_teaches_the_hider_to_cope_with_black(profile, vgg, tmp_path):
     black = np.zeros((1, 256, 256, 3), np.uint8)
 
     def error(training_steps):
-        train(profile, tmp_path, steps=training_steps, perceptual=vgg[1])
-        paths = [tmp_path / f"{profile}-{net}.onnx" for net in ("hider", "extractor")]
+        out = tmp_path / str(training_steps)
+        train(profile, out, steps=training_steps, perceptual=vgg[1])
+        paths = [out / f"{profile}-{net}.onnx" for net in ("hider", "extractor")]
         assert not any(b".py" in path.read_bytes() for path in paths)
         hider, extractor = map(onnxruntime.InferenceSession, paths)
         [change] = hider.run(None, {"covers": black, "steps": steps.astype(np.float32)})

@@ -3,9 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceveil.schemes.codes import rounded
+from faceveil.schemes.codes import Packing
 from faceveil.schemes.rotation import Rotation
 from tests.support import face
+
+
+@given(st.sampled_from([8, 12]), st.lists(st.integers(-127, 127), max_size=40))
+def test_packing_returns_every_value(bits, values):
+    top = 2 ** (bits - 1) - 1
+    row = np.array([-top, *(value * top // 127 for value in values)])
+    packing = Packing(len(row), bits)
+    assert packing.unpack(packing.pack(row / 3)).tolist() == [row.tolist()]
 
 
 @given(st.sampled_from([64, 128, 129, 512]), st.integers(0, 1000))
@@ -25,14 +33,14 @@ def test_scores_survive_protection_compaction_and_a_new_key(dim, person):
 def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
     random, scheme = np.random.default_rng(0), Rotation(dim)
     vectors = random.normal(size=(30_000, dim))
-    templates = [row.tobytes() for row in rounded(vectors)]
+    templates = scheme.packing.pack(vectors)
     index, live = scheme.index(), set()
 
     def check():
         rows = sorted(live)
         assert len(index) == len(rows)
         for row in random.choice(30_000, 20):
-            probe = rounded(vectors[row] + random.normal(size=dim)).tobytes()
+            [probe] = scheme.packing.pack(vectors[row] + random.normal(size=dim))
             exact = scheme.scores(probe, [templates[row] for row in rows])
             [[best]] = index.search([probe], 1)
             assert (best.name, best.score) == (str(rows[exact.argmax()]), exact.max())
@@ -49,11 +57,15 @@ def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
 
 
 def test_one_persons_many_templates_do_not_crowd_out_the_other_candidates():
-    random, index = np.random.default_rng(0), Rotation(128).index()
+    random, index, pack = (
+        np.random.default_rng(0),
+        Rotation(128).index(),
+        Rotation(128).packing.pack,
+    )
     vectors = random.normal(size=(10_000, 128))
     vectors[:900] += 3 * vectors[0]
     names = ["alice"] * 900 + [str(n) for n in range(9100)]
-    index.add(range(10_000), names, [row.tobytes() for row in rounded(vectors)])
-    [found] = index.search([rounded(vectors[0]).tobytes()], 5)
+    index.add(range(10_000), names, pack(vectors))
+    [found] = index.search(pack(vectors[0]), 5)
     assert found[0].name == "alice"
     assert len({candidate.name for candidate in found}) == 5

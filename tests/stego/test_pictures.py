@@ -150,7 +150,7 @@ def test_an_empty_and_a_tampered_picture_get_their_own_errors(vault):
     with pytest.raises(faceveil.InvalidStego, match="holds no face"):
         vault.identify(Stego(COVER))
     tampered = vault.hide(face(1), HARD["black"]).pixels
-    tampered[:80] = 0
+    tampered[:80, 8:] = 0
     with pytest.raises(faceveil.InvalidStego, match="tampered"):
         vault.identify(Stego(tampered))
 
@@ -163,14 +163,12 @@ def test_a_portrait_that_fails_to_open_is_never_read_as_a_photo(vault):
             other.verify("hopper", foreign)
 
 
-def test_two_pictures_of_one_face_are_unrelated_and_open_in_no_other_vault(vault):
-    stegos = [vault.hide(face(1), SMALL) for _ in range(2)]
-    marks = [(stego.pixels.astype(int) - SMALL).ravel() for stego in stegos]
-    stranger = (vault.hide(face(2), SMALL).pixels.astype(int) - SMALL).ravel()
-    alike = np.corrcoef([*marks, stranger])[0]
-    assert alike[1] == pytest.approx(alike[2], abs=0.15)
-    with (
-        faceveil.Vault.create("other.db", "other.json", model=MODEL) as other,
-        pytest.raises(faceveil.InvalidStego),
-    ):
-        other.compare(*stegos)
+def test_marks_in_one_cover_link_neither_people_nor_vaults(vault):
+    with faceveil.Vault.create("other.db", "other.json", model=MODEL) as other:
+        stegos = [
+            v.hide(face(n), SMALL) for v, n in ((vault, 1), (vault, 1), (vault, 2), (other, 1))
+        ]
+        with pytest.raises(faceveil.InvalidStego):
+            other.compare(*stegos[:2])
+    alike = np.corrcoef([(stego.pixels.astype(int) - SMALL).ravel() for stego in stegos])[0]
+    assert alike[2:] == pytest.approx([alike[1]] * 2, abs=0.08)

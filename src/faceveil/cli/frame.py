@@ -50,18 +50,18 @@ def settings() -> dict[str, Any]:
     return dict(click.get_current_context().meta.get("settings", {}))
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
     return lambda function: functools.reduce(lambda f, add: add(f), reversed(options), function)
 
 
 json_option = _setting("--json", is_flag=True, help="Print the result as JSON.")
 device_option = _setting("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cpu]")
-shared_options = _together(
+shared_options = together(
     _setting("--gallery", metavar="PATH|URL", help="SQLite or PostgreSQL. [env: FACEVEIL_GALLERY]"),
     _setting("--keys", metavar="FILE", help="The keyring. [env: FACEVEIL_KEYS]"),
     json_option,
 )
-photo_options = _together(
+photo_options = together(
     _setting(
         "--pick",
         type=click.Choice(["dominant", "center"]),

@@ -1,40 +1,140 @@
 """The lab's commands."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from faceveil.cli import frame
 from faceveil.cli.frame import PATH, Output
 
+if TYPE_CHECKING:
+    from faceveil.lab.ito.bench import Settings
+
+_network_options = frame.together(
+    click.option("--model", metavar="NAME|FOLDER", help="The face model. [default: sface]"),
+    click.option(
+        "--perceptual",
+        default="timm/vgg19.tv_in1k",
+        show_default=True,
+        help="A VGG or ResNet: a hub repository or a safetensors file.",
+    ),
+    click.option(
+        "--size", type=click.Choice(["compact", "full"]), default="compact", show_default=True
+    ),
+    click.option(
+        "--device", type=click.Choice(["cpu", "cuda"]), help="[default: a GPU if there is one]"
+    ),
+    frame.json_option,
+)
+_report_options = frame.together(
+    click.option(
+        "--data", type=PATH, required=True, help="Holds the data sets, or a folder a person."
+    ),
+    click.option("--out", type=PATH, required=True, help="Gets report.html and report.json."),
+    click.option("--quick", is_flag=True, help="A trial run of a few minutes."),
+)
+
 
 @frame.command("train")
-@click.option("--profile", type=click.Choice(["fine", "robust"]), default="fine", show_default=True)
-@click.option("--out", type=PATH, required=True, help="The folder for the two ONNX files.")
-@click.option("--steps", type=click.IntRange(10), default=4000, show_default=True)
 @click.option(
-    "--perceptual",
-    default="timm/vgg19.tv_in1k",
-    show_default=True,
-    help="A VGG or ResNet: a hub repository or a safetensors file.",
+    "--out", type=PATH, required=True, help="A run that was interrupted goes on from here."
 )
-@click.option("--covers", type=PATH, help="A folder of photos, instead of the built-in ones.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@frame.device_option
-@frame.json_option
+@click.option(
+    "--profile", type=click.Choice(["fine", "robust"]), help="The product's. [default: fine]"
+)
+@click.option(
+    "--steps", type=click.IntRange(10), default=4000, show_default=True, help="Of a profile."
+)
+@click.option("--covers", type=PATH, help="For a profile: photos, instead of the built-in ones.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of a profile.")
+@click.option(
+    "--method", help="A published one: DS, MIAIS, Proposed_F_A, Proposed_I_F-no-matrix, ..."
+)
+@click.option("--data", type=PATH, help="For a method: holds the data sets, or a folder a person.")
+@click.option("--epochs", type=click.IntRange(1), help="Of a method. [default: its recipe's]")
+@_network_options
 def train(
-    profile: str, out: Path, steps: int, perceptual: str, covers: Path | None, seed: int
+    out: Path,
+    profile: str | None,
+    steps: int,
+    covers: Path | None,
+    seed: int,
+    method: str | None,
+    data: Path | None,
+    **options: Any,
 ) -> Output:
-    """Train a profile's hiding and extracting networks."""
+    """Train the networks of one of the product's profiles, or of a published method."""
+    if bool(method) != bool(data) or (method and profile):
+        raise click.UsageError("give --profile, or else --method with --data")
     with frame.needs_extra("lab"):
         from faceveil.lab import training
+        from faceveil.lab.ito.bench import Bench
 
-    device = frame.settings().get("device", "cpu")
-    losses = training.train(
-        profile, out, steps=steps, perceptual=perceptual, covers=covers, seed=seed, device=device
-    )
-    figures = ", ".join(f"{name} {value:.4f}" for name, value in vars(losses).items())
-    return Output(losses, f"wrote the {profile} networks to {out}; final losses: {figures}")
+    if method and data:
+        Bench(_settings(data, out, **options)).method(method)
+        return Output({"out": out / f"{method}.pt"}, f"{method} is trained: {out / method}.pt")
+    chosen = {name: options[name] for name in ("perceptual", "device")}
+    losses = training.train(profile or "fine", out, steps=steps, covers=covers, seed=seed, **chosen)
+    figures = ", ".join(f"{name} {value:.4f}" for name, value in losses.items())
+    return Output(losses, f"wrote the networks to {out}; final losses: {figures}")
 
 
-COMMANDS = (train,)
+@click.group()
+def reproduce() -> None:
+    """Run a paper's experiments, and set its figures beside ours."""
+
+
+@frame.command("ito")
+@_report_options
+@_network_options
+def ito(data: Path, out: Path, **options: Any) -> Output:
+    """Deep steganography. It trains what OUT/networks does not hold yet."""
+    with frame.needs_extra("lab"):
+        from faceveil.lab.ito.reproduce import reproduce
+
+    return _written(reproduce(_settings(data, out / "networks", **options), out))
+
+
+@frame.command("muraki")
+@_report_options
+@click.option(
+    "--model", metavar="NAME|FOLDER", help="Its detector crops the photos; else they are crops."
+)
+@frame.json_option
+def muraki(data: Path, out: Path, quick: bool, model: str | None) -> Output:
+    """Compressible sparse templates."""
+    with frame.needs_extra("lab"):
+        from faceveil.lab.muraki import reproduce
+
+    return _written(reproduce(data, out, model, quick))
+
+
+@frame.command("audit")
+@_report_options
+@click.option(
+    "--networks", type=PATH, help="Those that `reproduce ito` left. [default: OUT/networks]"
+)
+@_network_options
+def audit(data: Path, out: Path, networks: Path | None, **options: Any) -> Output:
+    """Attack the product, the published methods and weak controls. It trains what is missing."""
+    with frame.needs_extra("lab"):
+        from faceveil.lab.audit.run import audit
+
+    return _written(audit(_settings(data, networks or out / "networks", **options), out))
+
+
+def _settings(data: Path, networks: Path, model: str | None, **options: Any) -> "Settings":
+    from faceveil.faces.catalogue import DEFAULT_MODEL
+    from faceveil.lab.ito.bench import Settings
+
+    return Settings(data, networks, model or DEFAULT_MODEL, **options)
+
+
+def _written(page: Path) -> Output:
+    return Output({"html": page, "json": page.with_suffix(".json")}, f"wrote {page}")
+
+
+reproduce.add_command(ito)
+reproduce.add_command(muraki)
+COMMANDS = (train, reproduce, audit)

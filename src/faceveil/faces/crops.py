@@ -10,7 +10,8 @@ from faceveil.card import ModelCard
 from faceveil.errors import NoFace
 from faceveil.faces import warp
 from faceveil.faces.detection import Detection, Detector, Pick, Points
-from faceveil.faces.model import align
+from faceveil.faces.locate import cut_out, locate, steadied
+from faceveil.faces.photo import Photo
 from faceveil.pictures import PictureSource, Pixels, load_picture
 
 
@@ -36,7 +37,9 @@ class Cropper:
 
     def embed(self, source: PictureSource, pick: Pick = "dominant") -> Crop:
         if self.detector:
-            pixels = align(source, self.detector, pick, self._framing, max(self.size))
+            photo = Photo(source)
+            found = steadied(photo, locate(photo, self.detector, pick), self.detector)
+            pixels = cut_out(photo, found, self._framing(found.face), max(self.size))
         else:
             pixels = load_picture(source, least_side=2 * max(self.size)).on_white()
         grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

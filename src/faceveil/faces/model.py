@@ -7,10 +7,9 @@ from typing import Protocol
 from numpy.typing import ArrayLike
 
 from faceveil.card import ModelCard
-from faceveil.faces import warp
 from faceveil.faces.detection import Detection, Detector, Pick, Points
 from faceveil.faces.embedding import Embedding
-from faceveil.faces.locate import locate
+from faceveil.faces.locate import cut_out, locate
 from faceveil.faces.photo import Photo
 from faceveil.pictures import PictureSource, Pixels
 
@@ -42,9 +41,6 @@ def align(
     framing: Callable[[Detection], Points],
     size: int,
 ) -> Pixels:
-    """The face is found in a small copy, and cut from one that is large enough for the crop."""
     photo = Photo(source)
     found = locate(photo, detector, pick)
-    matrix = warp.after(framing(found.face), found.turning)
-    pixels = photo.at_least(max(found.shape[:2]) * warp.magnification(matrix))
-    return warp.cut(pixels, warp.after(matrix, warp.resizing(pixels.shape, found.shape)), size)
+    return cut_out(photo, found, framing(found.face), size)

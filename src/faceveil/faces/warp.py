@@ -44,6 +44,15 @@ def resizing(before: tuple[int, ...], then: tuple[int, ...]) -> Points:
     return np.column_stack([np.diag(scale), (scale - 1) / 2])
 
 
+def turning(shape: tuple[int, ...], turns: int) -> Points:
+    """The map that `np.rot90` applies."""
+    matrix, (height, width) = np.eye(2, 3), shape[:2]
+    for _ in range(turns):
+        matrix = after(np.array([[0, 1, 0], [-1, 0, width - 1]]), matrix)
+        height, width = width, height
+    return matrix
+
+
 def magnification(matrix: Points) -> float:
     return float(np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])))
 

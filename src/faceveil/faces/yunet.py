@@ -17,7 +17,7 @@ _OVERLAP = 0.3
 
 
 class YuNet:
-    clear_side = 40
+    clear_side = 26
     sure_score = 0.925
     fair_score = 0.85
     tight_frame = (warp.FIVE_POINTS - (21, 30), (70, 80))

@@ -12,14 +12,20 @@ def frame(*fields: str | bytes) -> bytes:
     return b"".join(len(field).to_bytes(4, "big") + field for field in encoded)
 
 
+def stream(key: bytes, label: str, length: int) -> bytes:
+    return hashlib.shake_256(frame("faceveil", label, key)).digest(length)
+
+
 def uniform(key: bytes, label: str, count: int) -> NDArray[np.float64]:
     """Values in (0, 1), each from the top 52 bits of a big-endian 64-bit word."""
-    stream = hashlib.shake_256(frame("faceveil", label, key)).digest(8 * count)
-    return np.asarray(((np.frombuffer(stream, ">u8") >> 12) + 0.5) / 2**52, np.float64)
+    words = np.frombuffer(stream(key, label, 8 * count), ">u8")
+    return np.asarray(((words >> 12) + 0.5) / 2**52, np.float64)
 
 
 def signs(key: bytes, label: str, count: int) -> NDArray[np.float32]:
-    return np.where(uniform(key, label, count) < 0.5, -1, 1).astype(np.float32)
+    """A bit each: 1 for 0, and -1 for 1."""
+    bits = np.unpackbits(np.frombuffer(stream(key, label, -(-count // 8)), np.uint8), count=count)
+    return 1 - 2 * bits.astype(np.float32)
 
 
 def permutation(key: bytes, label: str, count: int) -> NDArray[np.intp]:

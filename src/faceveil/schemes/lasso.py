@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from faceveil.schemes.codes import unit_rows
+
 Matrix: TypeAlias = NDArray[np.float32]
 
 WEIGHT = 1e-4
@@ -22,11 +24,6 @@ class Verdicts(NamedTuple):
 
     residuals: Matrix  # equation 11
     concentrations: Matrix  # 1 if the class holds all the coefficients, 0 for an even share
-
-
-def unit_rows(rows: NDArray[np.number]) -> Matrix:
-    floats = rows.astype(np.float32)
-    return np.asarray(floats / np.maximum(np.linalg.norm(floats, axis=1, keepdims=True), 1e-12))
 
 
 class Lasso:

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceveil.results import Candidate
-from faceveil.schemes.codes import Codes, as_codes, cosines, unit
+from faceveil.schemes.codes import Codes, Packing, cosines, unit_rows
 
-_EXACT_UP_TO = 8192
+_EXACT_UP_TO = 4096
 _SHORTLIST = 200
-_CHUNK = 16384
+_CHUNK = 4096
 # The best four levels for a standard normal value (Max, 1960). Rotation makes every template's
 # values close to normal, so the coarse pass needs no training and learns nothing of the gallery.
 _LEVELS = (-1.510, -0.4528, 0.4528, 1.510)
 
 
 class RotationIndex:
-    def __init__(self, dim: int) -> None:
-        self._dim = dim
+    def __init__(self, packing: Packing) -> None:
+        self._packing = packing
         self._clear()
 
     def _clear(self) -> None:
@@ -41,11 +41,12 @@ class RotationIndex:
         self._templates += b"".join(templates)
 
     def remove(self, ids: Iterable[int]) -> None:
+        length = self._packing.length
         for template_id in ids:
             at = bisect.bisect_left(self._ids, template_id)
             if at < len(self._ids) and self._ids[at] == template_id and self._names[at]:
                 self._names[at] = ""
-                self._templates[at * self._dim : (at + 1) * self._dim] = bytes(self._dim)
+                self._templates[at * length : (at + 1) * length] = bytes(length)
                 self._removed += 1
         if self._removed > len(self._ids) // 4:
             self._drop_removed()
@@ -55,12 +56,12 @@ class RotationIndex:
 
     def _search(self, probe: bytes, top: int) -> list[Candidate]:
         """A person's score is that of their best template."""
-        query = as_codes([probe], self._dim)
+        query = self._packing.unpack([probe])
         wanted = max(_SHORTLIST, 40 * top)
         while True:
             rows = self._shortlist(query, wanted)
             parts = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
-            scores = np.concatenate([cosines(query[0], self._codes()[part]) for part in parts])
+            scores = np.concatenate([cosines(query[0], self._codes(part)) for part in parts])
             best: dict[str, float] = {}
             for at in np.argsort(-scores, kind="stable"):
                 if name := self._names[rows[at]]:
@@ -76,20 +77,23 @@ class RotationIndex:
         if count <= max(_EXACT_UP_TO, 4 * wanted):
             return np.arange(count)
         if self._coarse is None:
-            self._coarse = _coarse_index(self._dim)
+            self._coarse = _coarse_index(self._packing.dim)
         for start in range(self._coarse.ntotal, count, _CHUNK):
-            self._coarse.add(_in_pairs(self._codes()[start : start + _CHUNK]))
+            self._coarse.add(_in_pairs(self._codes(slice(start, start + _CHUNK))))
         rows = self._coarse.search(_in_pairs(query), wanted)[1][0]
         return np.sort(rows[rows >= 0])
 
-    def _codes(self) -> Codes:
-        return np.frombuffer(self._templates, np.int8).reshape(-1, self._dim)
+    def _packed(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._templates, np.uint8).reshape(-1, self._packing.length)
+
+    def _codes(self, rows: NDArray[np.intp] | slice) -> Codes:
+        return self._packing.unpack([self._packed()[rows].tobytes()])
 
     def _drop_removed(self) -> None:
-        ids, names, codes = self._ids, self._names, self._codes()
+        ids, names, packed = self._ids, self._names, self._packed()
         self._clear()
         kept = [at for at, name in enumerate(names) if name]
-        self.add([ids[at] for at in kept], [names[at] for at in kept], [codes[kept].tobytes()])
+        self.add([ids[at] for at in kept], [names[at] for at in kept], [packed[kept].tobytes()])
 
 
 def _coarse_index(dim: int) -> Any:
@@ -104,5 +108,5 @@ def _coarse_index(dim: int) -> Any:
 
 
 def _in_pairs(codes: Codes) -> NDArray[np.float32]:
-    rows = unit(codes)
+    rows = unit_rows(codes)
     return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows

@@ -10,7 +10,7 @@ from faceveil.errors import BadInput
 from faceveil.faces.crops import Crop
 from faceveil.keys import derive
 from faceveil.schemes import entropy
-from faceveil.schemes.lasso import unit_rows
+from faceveil.schemes.codes import unit_rows
 from faceveil.schemes.protocol import Mover, Scores
 from faceveil.schemes.sparse_index import SparseIndex
 

@@ -1,6 +1,7 @@
 """Writes a payload into pixels and reads it back. The reader must know the payload's length."""
 
 import math
+import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 from faceveil.errors import UnsuitableCover
 from faceveil.pictures import Pixels
 from faceveil.stego import networks
-from faceveil.stego.lattice import Floats, Lattice, meaning, nearest_meaning
+from faceveil.stego.lattice import Lattice, meaning, nearest_meaning
 from faceveil.stego.profiles import Profile
 from faceveil.stego.views import BLOCK, SIDE
 
 _ROUNDS = 12
 # Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
 _EMPTY = 0.235
+# The lowest bits of these 32 samples, which no carrier uses, are a picture's salt. Without one, two
+# pictures in one cover would be closer to each other if they came from one vault.
+_SALT = np.s_[0, BLOCK - 1 :: BLOCK, 0, 0]
 
 
 class Codec:
@@ -27,20 +31,25 @@ class Codec:
         self.least_side = BLOCK * math.ceil(SIDE / BLOCK * math.sqrt(self._pages))
         # A short payload spends a third of what it saves, in decibels, on a wider margin.
         step = profile.strength * (size / bits) ** (1 / 6)
-        self._lattice = Lattice(key, profile.name, size, bits, step)
+        self.lattice = Lattice(key, profile.name, size, bits, step)
 
     def write(self, payload: bytes, cover: Pixels) -> Pixels:
         """The best attempt. Whether it reads back is for the caller to check."""
         self._check_size(cover)
         name, view = self.profile.name, self.profile.view
         pages = view.look(cover, self._pages)
-        start = self._lattice.symbols(networks.extract(name, pages))
+        salt = _fresh_salt(pages[_SALT])
+        lattice = self._lattice_for(salt)
+        start = lattice.symbols(networks.extract(name, pages))
         goal = nearest_meaning(start, self.profile.code.encode(payload))
         move = goal - start
         best, least = cover, np.inf
         for _ in range(_ROUNDS):
-            stego = view.changed(cover, networks.change(name, pages, self._lattice.steps(move)))
-            miss = goal - self._symbols(stego)
+            change = networks.change(name, pages, lattice.steps(move))
+            if self.profile.salted:
+                change[_SALT] = salt - pages[_SALT]
+            stego = view.changed(cover, change)
+            miss = goal - lattice.symbols(networks.extract(name, view.look(stego, self._pages)))
             error = np.sqrt(np.mean(miss**2))
             if error >= least:
                 break
@@ -54,7 +63,9 @@ class Codec:
         """Candidates: the payload as read and then, if asked, as corrected. None if it is empty."""
         if not self.profile.view.fits(pixels, self._pages):
             return
-        coded, distance = meaning(self._symbols(pixels))
+        pages = self.profile.view.look(pixels, self._pages)
+        readings = networks.extract(self.profile.name, pages)
+        coded, distance = meaning(self._lattice_for(pages[_SALT]).symbols(readings))
         if distance.mean() > _EMPTY:
             return
         yield coded[: self._length]
@@ -62,9 +73,10 @@ class Codec:
         if corrected is not None:
             yield corrected
 
-    def _symbols(self, pixels: Pixels) -> Floats:
-        pages = self.profile.view.look(pixels, self._pages)
-        return self._lattice.symbols(networks.extract(self.profile.name, pages))
+    def _lattice_for(self, salt: Pixels) -> Lattice:
+        if not self.profile.salted:
+            return self.lattice
+        return self.lattice.salted(np.packbits(salt & 1).tobytes())
 
     def _check_size(self, cover: Pixels) -> None:
         height, width, _ = cover.shape
@@ -75,3 +87,10 @@ class Codec:
             raise UnsuitableCover(
                 f"the cover is too small: {width}x{height}; {side}x{side} will do"
             )
+
+
+def _fresh_salt(samples: Pixels) -> Pixels:
+    """Half of them, at random, move up or down by one."""
+    random = np.frombuffer(os.urandom(len(samples)), np.uint8)
+    moved = samples + np.array([0, 1, 0, -1])[random % 4]
+    return np.where((moved < 0) | (moved > 255), samples ^ 1, moved)

@@ -4,7 +4,9 @@ Without the key, the readings of a vault's pictures lie on no lattice that can b
 spreads the damage from any one block evenly over all symbols.
 """
 
+import copy
 from functools import cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,21 +20,29 @@ class Lattice:
     """`count` symbols from `size` readings, a power of two. Whole symbols are `step` apart."""
 
     def __init__(self, key: bytes, label: str, size: int, count: int, step: float) -> None:
+        self._key, self._label = key, label
         self._first_signs = derive.signs(key, f"{label} first signs", size)
         self._order = derive.permutation(key, f"{label} order", size)
         self._second_signs = derive.signs(key, f"{label} second signs", size)
         self._dither = (2 * derive.uniform(key, f"{label} dither", count)).astype(np.float32)
-        self._step = np.float32(step)
+        self.size, self.count, self.step = size, count, np.float32(step)
+
+    def salted(self, salt: bytes) -> Self:
+        """A lattice that is unrelated to this one, and to any other salt's."""
+        other = copy.copy(self)
+        label = f"{self._label} first signs {salt.hex()}"
+        other._first_signs = derive.signs(self._key, label, self.size)
+        return other
 
     def symbols(self, readings: Floats) -> Floats:
         once = _hadamard(readings.ravel() * self._first_signs)
         twice = _hadamard(once[self._order] * self._second_signs)
-        return twice[: len(self._dither)] / self._step + self._dither
+        return twice[: self.count] / self.step + self._dither
 
     def steps(self, move: Floats) -> Floats:
         """The least change of the readings that moves the symbols by `move`."""
         twice = np.zeros_like(self._first_signs)
-        twice[: len(move)] = move * self._step
+        twice[: len(move)] = move * self.step
         once = np.empty_like(twice)
         once[self._order] = _hadamard(twice) * self._second_signs
         return _hadamard(once) * self._first_signs

@@ -13,11 +13,12 @@ class Profile:
     readings: int  # of one page
     page_bits: int  # the most that one page carries
     most_pages: int
+    salted: bool  # each picture has its own lattice, which only a lossless channel allows
     code: Code
     strength: float  # the lattice's step when every reading carries a bit
     tolerance: float  # the writer refines until the symbols' root mean square error is this small
 
 
-FINE = Profile("fine", Mosaic(), 8192, 5120, 64, Code(16), strength=1.2, tolerance=0.135)
-ROBUST = Profile("robust", Scaled(), 4096, 4096, 1, Code(48), strength=1.22, tolerance=0.04)
+FINE = Profile("fine", Mosaic(), 8192, 5120, 64, True, Code(16), strength=1.2, tolerance=0.135)
+ROBUST = Profile("robust", Scaled(), 4096, 4096, 1, False, Code(48), strength=1.22, tolerance=0.04)
 PROFILES = (FINE, ROBUST)

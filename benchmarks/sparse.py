@@ -1,0 +1,94 @@
+"""The sparse scheme on Extended Yale B: accuracy, size, strangers, speed and growth."""
+
+import time
+import tracemalloc
+
+import numpy as np
+from common import arguments, new_vault
+from sklearn.linear_model import LassoLars
+
+from faceveil.lab import datasets
+from faceveil.lab.muraki import Crops
+from faceveil.schemes import entropy
+from faceveil.schemes.codes import unit_rows
+from faceveil.schemes.lasso import WEIGHT, Classifier
+from faceveil.schemes.sparse import TONE, Sparse, block_means
+
+args = arguments(__doc__)
+[source] = datasets.crop_sets(args.data / "yaleb")
+crops, scheme, people = Crops.load(source, None), Sparse(), source.photos.people
+paths, names = np.array(source.photos.paths), people.astype(str)
+unprotected = np.array([block_means(TONE[crop], 8) for crop in crops.pixels])
+
+
+def through_a_vault(gallery, probes):
+    with new_vault("sface", scheme="sparse", aligned=True) as vault:
+        vault.enroll_many(names[gallery].tolist(), paths[gallery].tolist())
+        return vault.identify_many(paths[probes].tolist(), top=1)
+
+
+figures = []
+for seed in range(5):
+    gallery = source.split(seed)
+    best = [decision.candidates[0].name for decision in through_a_vault(gallery, ~gallery)]
+    known = ~np.isin(people, np.random.default_rng(seed).choice(38, 8, replace=False))
+    named = np.array([d.name or "" for d in through_a_vault(gallery & known, ~(gallery & known))])
+    truth, enrolled = names[~(gallery & known)], known[~(gallery & known)]
+    figures.append(
+        (
+            100 * np.mean(best == names[~gallery]),
+            crops.recognised(unprotected, seed),
+            crops.recognised(crops.downsampled(8), seed),
+            100 * np.mean(named[~enrolled] != ""),
+            100 * np.mean((named == truth)[enrolled]),
+        )
+    )
+labels = ("recognised", "unprotected", "without the tone curve", "strangers named", "named rightly")
+for label, values in zip(labels, np.transpose(figures), strict=True):
+    print(f"{label}: {values.mean():.2f}% ({values.min():.2f} to {values.max():.2f})")
+
+values = scheme.values(crops.product(8))
+coded = [entropy.encode(row) for row in values]
+exact = sum(np.array_equal(entropy.decode(c, 504), v) for c, v in zip(coded, values, strict=True))
+sizes = list(map(len, coded))
+print(f"bytes: {np.mean(sizes):.1f}, at most {max(sizes)}, padded {scheme.length}; {exact} exact")
+
+
+def timed(work):
+    began = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - began
+
+
+def lars(probe):
+    # Scaled, because LARS takes weights as small as ours for zero and stops early.
+    solver = LassoLars(1000 * WEIGHT / 504, fit_intercept=False, fit_path=False, max_iter=2000)
+    return solver.fit(columns, 1000 * probe).coef_.ravel() / 1000
+
+
+classifier, probes = Classifier(values[gallery], people[gallery]), unit_rows(values[~gallery])
+columns = classifier.atoms.T.astype(float)
+theirs, slow = timed(lambda: classifier.judge(probes, np.array([lars(p) for p in probes])))
+ours, batched = timed(lambda: classifier.classify(probes))
+_, single = timed(lambda: [classifier.classify(probe[None]) for probe in probes])
+same = np.mean(ours.residuals.argmin(1) == theirs.residuals.argmin(1))
+print(
+    f"LARS {1000 * slow / len(probes):.1f} ms a probe; batched {slow / batched:.1f} times as ",
+    end="",
+)
+print(f"fast, one at a time {slow / single:.1f}; the same decision for {same:.2%}")
+
+
+def cost(times):
+    noise = np.random.default_rng(0).integers(-3, 4, (times, *values[gallery].shape))
+    templates = (values[gallery] + noise).reshape(-1, 504)
+    classes = (people[gallery] + 38 * np.arange(times)[:, None]).ravel()
+    tracemalloc.start()
+    _, seconds = timed(lambda: Classifier(templates, classes).classify(probes[:512]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return np.array([seconds, peak])
+
+
+seconds, memory = cost(10) / cost(1)
+print(f"ten times the gallery: {seconds:.1f} times the time, {memory:.1f} times the memory")

@@ -1,0 +1,84 @@
+"""Attacks on stored templates: linking, recovery from known pairs, and revocation."""
+
+import secrets
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceveil.faces.embedding import Embedding
+from faceveil.gallery.cipher import RowCipher
+from faceveil.keys.keyring import Generation
+from faceveil.lab import inversion
+from faceveil.lab.audit.linking import Trials, linkage
+from faceveil.lab.audit.subjects import Auditable
+from faceveil.lab.ito.bench import Bench
+from faceveil.lab.metrics import Scores
+from faceveil.lab.report import Row
+from faceveil.schemes.codes import unit_rows
+
+LINK = "link two rows"
+RECOVER = "recover a face, with known pairs"
+ACROSS = "link two galleries by score"
+PATTERNS = "link two galleries by distances"
+REVOKED = "use a revoked template"
+_PATTERN_PEOPLE = 2000
+
+
+class _Gallery:
+    """One key's templates of the tested photos, and of the attacker's own."""
+
+    def __init__(
+        self, scheme: Auditable, features: list[NDArray[np.float32]], encrypted: bool
+    ) -> None:
+        protect = scheme.protector(secrets.token_bytes(32))
+        self.templates, known = ([protect(Embedding(row)) for row in rows] for rows in features)
+        stored = self.templates + known
+        if encrypted:
+            stored = RowCipher(Generation.generate(), b"audit").encrypt([""] * len(stored), stored)
+        self.seen, self.known = np.split(_as_numbers(stored), [len(self.templates)])
+
+
+def attack(bench: Bench, scheme: Auditable, encrypted: bool) -> dict[str, Row]:
+    _, faces = bench.test()
+    trials = Trials.among(faces, len(faces.usable))
+    truth, own = faces.features[trials.rows], bench.training.features[bench.training.usable]
+    one, other = (_Gallery(scheme, [truth, own], encrypted) for _ in range(2))
+
+    def by_scheme(first: _Gallery, second: _Gallery) -> Scores:
+        return trials.scored(
+            lambda a, b: scheme.scores(first.templates[a], [second.templates[b]])[0]
+        )
+
+    def seen(first: _Gallery, second: _Gallery) -> Scores:
+        return trials.cosines(first.seen, second.seen) if encrypted else by_scheme(first, second)
+
+    results = {LINK: linkage(seen(one, one)), ACROSS: linkage(seen(one, other))}
+    dim = truth.shape[1]
+    for count, label in ((dim // 4, "dim / 4"), (dim, "dim"), (len(own), None)):
+        rebuilt = inversion.ridge(one.known[:count], own[:count])(one.seen)
+        results[f"{RECOVER}: {label}" if label else RECOVER] = linkage(
+            trials.cosines(rebuilt, truth)
+        )
+    results[PATTERNS] = linkage(_by_patterns(one.seen, other.seen))
+    results[REVOKED] = linkage(by_scheme(one, other))
+    return results
+
+
+def _as_numbers(templates: list[bytes]) -> NDArray[np.float32]:
+    """Nothing is assumed of a template's layout: it is read as signed bytes, unsigned, and bits."""
+    length = max(map(len, templates))
+    rows = np.frombuffer(b"".join(t.ljust(length, b"\0") for t in templates), np.uint8)
+    rows = rows.reshape(-1, length)
+    values = np.hstack([rows.view(np.int8), rows / 4, 16.0 * np.unpackbits(rows, axis=1)])
+    return np.asarray(values - values.mean(axis=0), np.float32)
+
+
+def _by_patterns(first: NDArray[np.float32], second: NDArray[np.float32]) -> Scores:
+    """Where both galleries hold the same photos, a row's nearest distances are its fingerprint."""
+    prints = []
+    for rows in (first, second):
+        vectors = unit_rows(rows[:_PATTERN_PEOPLE])
+        nearest = np.sort(vectors @ vectors.T, axis=1)[:, -21:-1]
+        prints.append(nearest - nearest.mean(axis=0))
+    others = np.random.default_rng(0).permutation(prints[1])
+    return Scores.of(*(-np.linalg.norm(prints[0] - rows, axis=1) for rows in (prints[1], others)))

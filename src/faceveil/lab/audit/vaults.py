@@ -1,0 +1,64 @@
+"""Whether the public extractor shows that two pictures come from one vault."""
+
+import secrets
+from dataclasses import replace
+
+import numpy as np
+
+from faceveil.keys import derive, seal
+from faceveil.lab.audit.pictures import natural_covers
+from faceveil.lab.ito.bench import Bench
+from faceveil.lab.metrics import Scores
+from faceveil.lab.report import Row
+from faceveil.schemes.rotation import Rotation
+from faceveil.stego import networks
+from faceveil.stego.codec import Codec
+from faceveil.stego.lattice import Floats, Lattice
+from faceveil.stego.profiles import FINE, ROBUST
+
+UNMIXED = "control: no mixing, no salt"
+PROFILES = {UNMIXED: replace(FINE, salted=False), "faceveil": FINE, "faceveil robust": ROBUST}
+
+
+class _Unmixed(Lattice):
+    """Keyed by its dither alone."""
+
+    def __init__(self, key: bytes, mixed: Lattice) -> None:
+        self.size, self.count, self.step = mixed.size, mixed.count, mixed.step
+        self._shift = (2 * derive.uniform(key, "dither", self.count)).astype(np.float32)
+
+    def symbols(self, readings: Floats) -> Floats:
+        return readings.ravel()[: self.count] / self.step + self._shift
+
+    def steps(self, move: Floats) -> Floats:
+        return np.pad(move * self.step, (0, self.size - self.count))
+
+
+def attack(bench: Bench, name: str) -> Row:
+    profile, scheme = PROFILES[name], Rotation(bench.model.card.dim)
+    length = (scheme.compact_length if profile is ROBUST else scheme.length) + seal.OVERHEAD
+    covers, _ = natural_covers(bench.settings.data, bench.settings.quick, bench.training)
+
+    def new_vault() -> Codec:
+        codec = Codec(key := secrets.token_bytes(32), profile, length)
+        if name == UNMIXED:
+            codec.lattice = _Unmixed(key, codec.lattice)
+        return codec
+
+    def reading(codec: Codec, n: int) -> Floats:
+        stego = codec.write(secrets.token_bytes(length), covers[n % len(covers)])
+        return networks.extract(profile.name, stego[None]).ravel() / codec.lattice.step
+
+    on_lattice, distances = [], []
+    for n in range(len(covers) * (3 if profile is FINE else 1)):
+        ours, theirs = new_vault(), new_vault()
+        first = reading(ours, n)
+        on_lattice.append(
+            [np.cos(2 * np.pi * (first - reading(v, n + 5))).mean() for v in (ours, theirs)]
+        )
+        distances.append([-np.linalg.norm(first - reading(v, n)) for v in (ours, theirs)])
+    return {
+        "scheme": name,
+        "two covers: one lattice, AUC": Scores.of(*np.transpose(on_lattice)).auc(),
+        "one cover: closer readings, AUC": Scores.of(*np.transpose(distances)).auc(),
+    }
