@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceveil.stego.codec import Codec
-from faceveil.stego.lattice import Lattice
+from faceveil.stego.lattice import Lattice, weighted_steps
 from faceveil.stego.profiles import FINE, PROFILES, ROBUST
 from tests.support import COVER
 
@@ -36,6 +36,8 @@ def test_steps_move_the_symbols_as_asked_and_no_further(count, random):
     steps = lattice.steps(move)
     moved = lattice.symbols(readings + steps) - lattice.symbols(readings)
     assert moved == pytest.approx(move, abs=1e-4)
+    weighted = weighted_steps(lattice, move, random.random(4096))
+    assert lattice.symbols(weighted) == pytest.approx(lattice.symbols(steps), abs=1e-4)
     assert np.linalg.norm(steps) == pytest.approx(1.5 * np.linalg.norm(move), rel=1e-4)
 
 

@@ -106,6 +106,7 @@ def _parse(table: dict[str, Any], folder: Path) -> Manifest:
         channels=table.get("channels", Manifest.channels),
     )
     for valid, rule in (
+        (bool(manifest.name.strip()), "the name is empty"),
         (16 <= manifest.size <= 1024, "size is from 16 to 1024"),
         (min(manifest.std) > 0, "std is above 0"),
         (manifest.crop in ("aligned", "box"), 'crop is "aligned" or "box"'),

@@ -9,11 +9,13 @@ import numpy as np
 from faceveil.errors import UnsuitableCover
 from faceveil.pictures import Pixels
 from faceveil.stego import networks
-from faceveil.stego.lattice import Lattice, meaning, nearest_meaning
+from faceveil.stego.lattice import Floats, Lattice, meaning, nearest_meaning, weighted_steps
 from faceveil.stego.profiles import Profile
 from faceveil.stego.views import BLOCK, SIDE
 
 _ROUNDS = 12
+# Changes hide in fine detail. These trade 1.7 dB for less to see in flat areas; none is format.
+_SMOOTH_SHARE, _MOST_SHARE, _DETAIL = 0.005, 3, 0.5
 # Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
 _EMPTY = 0.235
 # The lowest bits of these 32 samples, which no carrier uses, are a picture's salt. Without one, two
@@ -40,13 +42,19 @@ class Codec:
         pages = view.look(cover, self._pages)
         salt = _fresh_salt(pages[_SALT])
         lattice = self._lattice_for(salt)
-        start = lattice.symbols(networks.extract(name, pages))
+        readings = networks.extract(name, pages)
+        start, weights = lattice.symbols(readings), _texture(readings)
         goal = nearest_meaning(start, self.profile.code.encode(payload))
         move = goal - start
         best, least = cover, np.inf
         for _ in range(_ROUNDS):
-            change = networks.change(name, pages, lattice.steps(move))
-            if self.profile.salted:
+            steps = (
+                weighted_steps(lattice, move, weights)
+                if self.profile.discreet
+                else lattice.steps(move)
+            )
+            change = networks.change(name, pages, steps)
+            if self.profile.discreet:
                 change[_SALT] = salt - pages[_SALT]
             stego = view.changed(cover, change)
             miss = goal - lattice.symbols(networks.extract(name, view.look(stego, self._pages)))
@@ -74,7 +82,7 @@ class Codec:
             yield corrected
 
     def _lattice_for(self, salt: Pixels) -> Lattice:
-        if not self.profile.salted:
+        if not self.profile.discreet:
             return self.lattice
         return self.lattice.salted(np.packbits(salt & 1).tobytes())
 
@@ -87,6 +95,15 @@ class Codec:
             raise UnsuitableCover(
                 f"the cover is too small: {width}x{height}; {side}x{side} will do"
             )
+
+
+def _texture(readings: Floats) -> Floats:
+    """How much of the change each reading should take: most where its block has fine detail."""
+    detail = np.square(readings).mean(axis=-1, keepdims=True)
+    weights = _SMOOTH_SHARE + np.square(detail / (detail + _DETAIL + 3 * np.median(detail)))
+    return np.broadcast_to(
+        np.minimum(weights, _MOST_SHARE * weights.mean()), readings.shape
+    ).ravel()
 
 
 def _fresh_salt(samples: Pixels) -> Pixels:

@@ -15,6 +15,8 @@ from faceveil.keys import derive
 
 Floats = NDArray[np.float32]
 
+_GRADIENT_ROUNDS = 4
+
 
 class Lattice:
     """`count` symbols from `size` readings, a power of two. Whole symbols are `step` apart."""
@@ -46,6 +48,19 @@ class Lattice:
         once = np.empty_like(twice)
         once[self._order] = _hadamard(twice) * self._second_signs
         return _hadamard(once) * self._first_signs
+
+
+def weighted_steps(lattice: Lattice, move: Floats, weights: Floats) -> Floats:
+    """As `Lattice.steps`, but least by the sum of step^2 / weight. By conjugate gradients."""
+    rest = lattice.symbols(np.zeros_like(weights))
+    steps, miss, direction = np.zeros_like(weights), move, move
+    for _ in range(_GRADIENT_ROUNDS):
+        trial = weights * lattice.steps(direction)
+        moved, before = lattice.symbols(trial) - rest, miss @ miss
+        length = before / max(direction @ moved, 1e-9)
+        steps, miss = steps + length * trial, miss - length * moved
+        direction = miss + (miss @ miss) / max(before, 1e-9) * direction
+    return steps + lattice.steps(miss)
 
 
 def nearest_meaning(symbols: Floats, data: bytes) -> Floats:

@@ -13,7 +13,7 @@ class Profile:
     readings: int  # of one page
     page_bits: int  # the most that one page carries
     most_pages: int
-    salted: bool  # each picture has its own lattice, which only a lossless channel allows
+    discreet: bool  # a lattice for each picture, and changes kept to texture; both need no loss
     code: Code
     strength: float  # the lattice's step when every reading carries a bit
     tolerance: float  # the writer refines until the symbols' root mean square error is this small

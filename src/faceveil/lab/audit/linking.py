@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from faceveil.lab.metrics import Scores
 from faceveil.lab.report import Row
 from faceveil.schemes.codes import unit_rows
 
-_PAIRS_A_PERSON = 200
+_MATES = 6
 
 
 @dataclass(frozen=True)
@@ -28,20 +27,26 @@ class Trials:
 
     @classmethod
     def among(cls, faces: Faces, most: int) -> "Trials":
-        """Every mated pair, up to a limit for one person, and as many others."""
-        people, of_person = faces.photos.people, defaultdict(list)
+        """Each photo meets the next few of its person, and as many of other people's."""
+        of_person = defaultdict(list)
         for row in faces.usable:
-            of_person[people[row]].append(row)
-        groups = sorted(of_person.values(), key=lambda group: len(group) == 1)
+            of_person[faces.photos.people[row]].append(row)
+        groups = [group for group in of_person.values() if len(group) > 1]
+        if len(groups) < 2:
+            raise BadInput("an audit needs two people who each have two usable photos")
         rows = np.concatenate(groups)[:most]
-        places = [np.flatnonzero(people[rows] == person) for person in np.unique(people[rows])]
-        mated = [p for group in places for p in islice(combinations(group, 2), _PAIRS_A_PERSON)]
-        if not mated or len(places) < 2:
-            raise BadInput("an audit needs two people, and somebody with two usable photos")
-        drawn = np.random.default_rng(0).integers(len(rows), size=(4 * len(mated), 2))
-        others = drawn[np.not_equal(*people[rows][drawn].T)][: len(mated)]
-        pairs = np.vstack([mated, others])
+        people, random = faces.photos.people[rows], np.random.default_rng(0)
+        steps = [np.flatnonzero(people[:-n] == people[n:]) for n in range(1, _MATES + 1)]
+        mated = np.vstack([np.c_[first, first + n] for n, first in enumerate(steps, 1)])
+        others = np.c_[mated[:, 0], random.permutation(mated[:, 1])]
+        pairs = np.vstack([mated, others[np.not_equal(*people[others].T)]])
         return cls(rows, pairs, np.arange(len(pairs)) < len(mated))
+
+    @property
+    def once(self) -> "Trials":
+        """Each first photo once. Against true features, its other pairs would only repeat it."""
+        kept = np.unique(2 * self.pairs[:, 0] + self.mated, return_index=True)[1]
+        return Trials(self.rows, self.pairs[kept], self.mated[kept])
 
     def scored(self, score: Callable[[int, int], float]) -> Scores:
         return Scores(np.array([score(a, b) for a, b in self.pairs]), self.mated)

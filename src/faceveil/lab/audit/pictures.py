@@ -46,11 +46,11 @@ def attack(bench: Bench, name: str) -> Findings:
     ]
     seen, recognised = map(np.concatenate, zip(*chunks, strict=True))
     found.rows[KNOWN_COVER] = linkage(trials.cosines(seen, seen))
-    found.rows[LEFT_OVER] = linkage(trials.cosines(recognised, truth))
+    found.rows[LEFT_OVER] = linkage(trials.once.cosines(recognised, truth))
     own = bench.training.usable[:2000]  # hidden with the victim's own device, keys and all
     known = [_summary(s, cover, profile) for s in bench.stegos(carrier, bench.training, own, cover)]
     extractor = inversion.ridge(np.concatenate(known), bench.training.features[own])
-    found.rows[NEW_EXTRACTOR] = linkage(trials.cosines(extractor(seen), truth))
+    found.rows[NEW_EXTRACTOR] = linkage(trials.once.cosines(extractor(seen), truth))
 
     for cover_name in ("landscape", "black"):
         rows, plain = trials.rows[:100], bench.covers[cover_name]

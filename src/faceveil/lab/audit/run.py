@@ -129,8 +129,8 @@ def audit(
 
 
 def verdict(auc: Estimate) -> str:
-    """An AUC far below one half is a leak too."""
-    if auc.low > 0.5 + _TOLERANCE or auc.high < 0.5 - _TOLERANCE:
+    """An AUC far below one half is a leak too. Among so many, it must be clear at 99.9%."""
+    if abs(auc.value - 0.5) - _TOLERANCE > (auc.high - auc.low) / 2 * 3.29 / 1.96:
         return f"broken {auc.value:.2f}"
     return f"{'holds' if abs(auc.value - 0.5) <= _TOLERANCE else 'unclear'} {auc.value:.2f}"
 

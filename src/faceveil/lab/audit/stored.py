@@ -21,7 +21,8 @@ RECOVER = "recover a face, with known pairs"
 ACROSS = "link two galleries by score"
 PATTERNS = "link two galleries by distances"
 REVOKED = "use a revoked template"
-_PATTERN_PEOPLE = 2000
+_PATTERN_ROWS = 4000
+_KEYS = 64
 
 
 class _Gallery:
@@ -44,24 +45,31 @@ def attack(bench: Bench, scheme: Auditable, encrypted: bool) -> dict[str, Row]:
     truth, own = faces.features[trials.rows], bench.training.features[bench.training.usable]
     one, other = (_Gallery(scheme, [truth, own], encrypted) for _ in range(2))
 
-    def by_scheme(first: _Gallery, second: _Gallery) -> Scores:
-        return trials.scored(
-            lambda a, b: scheme.scores(first.templates[a], [second.templates[b]])[0]
-        )
-
-    def seen(first: _Gallery, second: _Gallery) -> Scores:
-        return trials.cosines(first.seen, second.seen) if encrypted else by_scheme(first, second)
-
-    results = {LINK: linkage(seen(one, one)), ACROSS: linkage(seen(one, other))}
+    # Any one pair of keys shifts mated scores a little, up or down, so many pairs take turns.
+    keys = [scheme.protector(secrets.token_bytes(32)) for _ in range(_KEYS)]
+    revoked = trials.scored(
+        lambda a, b: scheme.scores(one.templates[a], [keys[b % _KEYS](Embedding(truth[b]))])[0]
+    )
+    if encrypted:
+        within, across = (trials.cosines(one.seen, gallery.seen) for gallery in (one, other))
+    else:
+        within = trials.scored(lambda a, b: scheme.scores(one.templates[a], [one.templates[b]])[0])
+        across = revoked
+    results = {LINK: linkage(within), ACROSS: linkage(across)}
     dim = truth.shape[1]
-    for count, label in ((dim // 4, "dim / 4"), (dim, "dim"), (len(own), None)):
+    for count, label in ((dim // 4, ": dim / 4"), (dim, ": dim"), (len(own), "")):
         rebuilt = inversion.ridge(one.known[:count], own[:count])(one.seen)
-        results[f"{RECOVER}: {label}" if label else RECOVER] = linkage(
-            trials.cosines(rebuilt, truth)
-        )
-    results[PATTERNS] = linkage(_by_patterns(one.seen, other.seen))
-    results[REVOKED] = linkage(by_scheme(one, other))
-    return results
+        results[RECOVER + label] = linkage(trials.once.cosines(rebuilt, truth))
+
+    def all_scores(gallery: _Gallery) -> NDArray[np.float32]:
+        if encrypted:
+            vectors = unit_rows(gallery.seen[:_PATTERN_ROWS])
+            return vectors @ vectors.T
+        templates = gallery.templates[:_PATTERN_ROWS]
+        return np.array([scheme.scores(template, templates) for template in templates])
+
+    results[PATTERNS] = linkage(_by_patterns(all_scores(one), all_scores(other)))
+    return results | {REVOKED: linkage(revoked)}
 
 
 def _as_numbers(templates: list[bytes]) -> NDArray[np.float32]:
@@ -75,10 +83,8 @@ def _as_numbers(templates: list[bytes]) -> NDArray[np.float32]:
 
 def _by_patterns(first: NDArray[np.float32], second: NDArray[np.float32]) -> Scores:
     """Where both galleries hold the same photos, a row's nearest distances are its fingerprint."""
-    prints = []
-    for rows in (first, second):
-        vectors = unit_rows(rows[:_PATTERN_PEOPLE])
-        nearest = np.sort(vectors @ vectors.T, axis=1)[:, -21:-1]
-        prints.append(nearest - nearest.mean(axis=0))
-    others = np.random.default_rng(0).permutation(prints[1])
-    return Scores.of(*(-np.linalg.norm(prints[0] - rows, axis=1) for rows in (prints[1], others)))
+    nearest = [np.sort(scores, axis=1)[:, -21:-1] for scores in (first, second)]
+    one, other = (rows - rows.mean(axis=0) for rows in nearest)
+    return Scores.of(
+        *(-np.linalg.norm(one - np.roll(other, n, 0), axis=1) for n in (0, len(one) // 2))
+    )

@@ -17,7 +17,7 @@ from faceveil.stego.lattice import Floats, Lattice
 from faceveil.stego.profiles import FINE, ROBUST
 
 UNMIXED = "control: no mixing, no salt"
-PROFILES = {UNMIXED: replace(FINE, salted=False), "faceveil": FINE, "faceveil robust": ROBUST}
+PROFILES = {UNMIXED: replace(FINE, discreet=False), "faceveil": FINE, "faceveil robust": ROBUST}
 
 
 class _Unmixed(Lattice):
