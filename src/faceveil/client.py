@@ -60,11 +60,11 @@ class Client:
     def names(self) -> list[str]:
         names: list[str] = []
         while True:
-            query = {"offset": len(names), "limit": 10_000}
+            query = {"after": names[-1] if names else "", "limit": 10_000}
             page = self._call("GET", "/v1/people", params=query).json()
             names += page["names"]
-            if len(names) >= page["total"]:
-                return names
+            if not page["more"]:
+                return sorted(names)
 
     def remove(self, name: str) -> int:
         return int(self._call("DELETE", "/v1/people", params={"name": name}).json()["removed"])

@@ -36,6 +36,22 @@ def test_people_are_managed_from_photos_and_stego_pictures(dlib_vault, serve):
     assert client.remove(name) == 1
 
 
+def test_names_come_in_pages_and_are_searched_as_text(any_vault, serve):
+    any_vault.enroll_many(
+        ["ab", "ab", "a%", "Bab", "c"], [face(1), face(1, 1), *map(face, (2, 3, 4))]
+    )
+    replica = serve()
+
+    def page(**query):
+        return replica.anonymous.get("/v1/people", params=query, headers=replica.bearer).json()
+
+    first = page(limit=3)
+    assert first["more"]
+    assert page(after=first["names"][-1]) == {"names": ["c"], "more": False}
+    assert sorted(page(contains="B")["names"]) == ["Bab", "ab"]
+    assert page(contains="%")["names"] == ["a%"]
+
+
 def test_only_logins_and_operations_need_no_token(vault, serve, tmp_path):
     replica = serve()
     open_routes = set()

@@ -85,6 +85,12 @@ class Rows:
     def names(self) -> list[str]:
         return sorted(self.connection.scalars(sa.select(_T.name).distinct()))
 
+    def names_after(self, after: str, contains: str, limit: int) -> Sequence[str]:
+        """A page of them, in the database's own order."""
+        wanted = (_T.name > after) & _T.name.icontains(contains, autoescape=True)
+        query = sa.select(_T.name).distinct().where(wanted).order_by(_T.name).limit(limit)
+        return self.connection.scalars(query).all()
+
     def records(self, name: str) -> list[TemplateRecord]:
         query = sa.select(_T.id, _T.created).where(_T.name == name).order_by(_T.id)
         rows = self.connection.execute(query)

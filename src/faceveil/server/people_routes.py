@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 
 from faceveil.capture import Face, StegoFile
 from faceveil.matching import MAX_TOP
-from faceveil.names import MAX_NAME
+from faceveil.names import MAX_NAME, normal_name
 from faceveil.results import Decision, TemplateRecord
 from faceveil.server.context import PICTURE_BODY, Authenticated, Call
 from faceveil.stego.picture import Stego
@@ -28,7 +28,7 @@ class About:
 @dataclass(frozen=True)
 class People:
     names: list[str]
-    total: int
+    more: bool
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,14 @@ def about(call: Authenticated) -> About:
 def list_people(
     call: Authenticated,
     contains: Name = "",
-    offset: Annotated[int, Query(ge=0)] = 0,
+    after: Name = "",
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
 ) -> People:
-    """Names in order, a page at a time. `contains` ignores case."""
-    wanted = contains.casefold()
-    names = [name for name in call.vault.names() if wanted in name.casefold()]
-    return People(names[offset : offset + limit], len(names))
+    """A page of names. For the next, pass the last one as `after`."""
+    after, contains = (normal_name(text) if text.strip() else "" for text in (after, contains))
+    with call.vault.gallery.rows() as rows:
+        names = rows.names_after(after, contains, limit + 1)
+    return People(list(names[:limit]), len(names) > limit)
 
 
 @router.delete("/people")

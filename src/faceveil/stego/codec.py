@@ -14,6 +14,7 @@ from faceveil.stego.profiles import Profile
 from faceveil.stego.views import BLOCK, SIDE
 
 _ROUNDS = 12
+_ROUGH = 0.11
 # Changes hide in fine detail. These trade 1.7 dB for less to see in flat areas; none is format.
 _SMOOTH_SHARE, _MOST_SHARE, _DETAIL = 0.005, 3, 0.5
 # Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
@@ -46,6 +47,8 @@ class Codec:
         start, weights = lattice.symbols(readings), _texture(readings)
         goal = nearest_meaning(start, self.profile.code.encode(payload))
         move = goal - start
+        # A large cover's page averages JPEG's noise away, so it can afford a rougher first round.
+        tolerance = max(self.profile.tolerance, _ROUGH * (min(cover.shape[:2]) >= 4 * SIDE))
         best, least = cover, np.inf
         for _ in range(_ROUNDS):
             steps = (
@@ -62,7 +65,7 @@ class Codec:
             if error >= least:
                 break
             best, least = stego, error
-            if error <= self.profile.tolerance:
+            if error <= tolerance:
                 break
             move += miss  # make up for what clipping and resizing took
         return best

@@ -11,7 +11,7 @@ from faceveil.pictures import Picture, Pixels, load_picture
 from faceveil.stego.codec import Codec
 from faceveil.stego.picture import Stego
 from faceveil.stego.profiles import ROBUST
-from faceveil.stego.views import SIDE, resized
+from faceveil.stego.views import SIDE, shrunk
 
 _CHAT_SIDE = 1280
 _CHAT_QUALITY = 75
@@ -38,7 +38,7 @@ def _as_sent(picture: Picture) -> Iterator[Pixels]:
     height, width, _ = pixels.shape
     scale = max(_CHAT_SIDE / max(height, width), SIDE / min(height, width))
     if scale < 1:
-        pixels = resized(pixels, (round(width * scale), round(height * scale)))
+        pixels = shrunk(pixels, (round(width * scale), round(height * scale)))
     own_file = Stego(pixels, robust=True).to_bytes("jpeg")
     sent = io.BytesIO()
     Image.fromarray(pixels).save(sent, "JPEG", quality=_CHAT_QUALITY)

@@ -56,7 +56,10 @@ class Scaled:
     def look(self, pixels: Pixels, pages: int) -> Pixels:
         if pixels.shape == (SIDE, SIDE, 3):
             return pixels[None]
-        return resized(pixels, (SIDE, SIDE))[None]
+        height, width, _ = pixels.shape
+        # Averaging down to three times the page first is quick, and leaves the same page.
+        nearer = Image.fromarray(shrunk(pixels, (min(width, 3 * SIDE), min(height, 3 * SIDE))))
+        return np.asarray(nearer.resize((SIDE, SIDE), Image.Resampling.BICUBIC))[None]
 
     def changed(self, pixels: Pixels, change: Floats) -> Pixels:
         height, width, _ = pixels.shape
@@ -72,9 +75,8 @@ class Scaled:
         return result
 
 
-def resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    image = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-    return np.asarray(image)
+def shrunk(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def _add(pixels: Pixels, change: Floats) -> Pixels:

@@ -37,11 +37,11 @@ export async function listPeople() {
   const search = ++latestSearch;
   try {
     const query = { contains: searchForm.contains.value, limit: 100 };
-    const { names, total } = await (await call("GET", "people", { query })).json();
+    const { names, more } = await (await call("GET", "people", { query })).json();
     if (search !== latestSearch) return;
     document.querySelector("#people-list").replaceChildren(...names.map(row));
-    const count = total === 1 ? "1 person" : `${total.toLocaleString()} people`;
-    report(searchForm, total > names.length ? `The first ${names.length} of ${count}` : count);
+    const count = names.length === 1 ? "1 person" : `${names.length} people`;
+    report(searchForm, more ? `The first ${count}; search for the others` : count);
   } catch (error) {
     report(searchForm, error.message, "bad");
   }
