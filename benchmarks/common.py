@@ -18,6 +18,8 @@ import faceveil
 from faceveil.errors import NoFace
 from faceveil.faces.catalogue import load_model
 from faceveil.faces.manifest import read_manifest
+from faceveil.lab import datasets
+from faceveil.lab.metrics import Scores
 
 
 def arguments(description):
@@ -55,10 +57,6 @@ def jpeg(pixels, quality):
     return file.getvalue()
 
 
-def psnr(cover, stego):
-    return cv2.PSNR(cover, stego)
-
-
 def in_new_process(code):
     """What the code prints, and the peak memory of its process in MB (Linux)."""
     peak = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
@@ -68,23 +66,23 @@ def in_new_process(code):
 
 def lfw_pairs(data):
     """(first photo, second photo, same person), in the order of the ten folds."""
-    pairs = []
-    for line in (data / "lfw/pairs.txt").read_text().splitlines()[1:]:
-        parts = line.split()
-        if len(parts) == 3:
-            parts.insert(2, parts[0])
-        photos = [data / f"lfw/{n}/{n}_{int(k):04}.jpg" for n, k in (parts[:2], parts[2:])]
-        pairs.append((*photos, parts[0] == parts[2]))
-    return pairs
+    protocol = datasets.lfw(data / "lfw")
+    paths = protocol.photos.paths
+    return [
+        (paths[a], paths[b], same)
+        for (a, b), same in zip(protocol.pairs, protocol.mated, strict=True)
+    ]
 
 
 def lfw_accuracy(scores, pairs):
-    """Per cent. Each fold is judged by the threshold that is best on the other nine."""
-    scores, same = np.reshape(scores, (10, -1)), np.reshape([p[2] for p in pairs], (10, -1))
-    candidates = np.arange(0, 1, 0.001)
-    right = ((scores[..., None] >= candidates) == same[..., None]).mean(axis=1)
-    best = (right.sum(axis=0) - right).argmax(axis=1)
-    return 100 * right[np.arange(10), best].mean()
+    return Scores(np.array(scores), np.array([same for *_, same in pairs])).accuracy().value
+
+
+def timed(work):
+    """The result, and the seconds that it took."""
+    began = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - began
 
 
 def embed_all(model, photos):

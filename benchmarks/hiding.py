@@ -7,7 +7,7 @@ import io
 
 import numpy as np
 import segno
-from common import arguments, embed_all, fitted, median_ms, new_vault, psnr
+from common import arguments, embed_all, fitted, median_ms, new_vault
 from imwatermark import WatermarkDecoder, WatermarkEncoder
 from PIL import Image
 from scipy.stats import mannwhitneyu
@@ -15,6 +15,7 @@ from skimage.metrics import structural_similarity
 
 import faceveil
 from faceveil.keys.keyfile import KeyFile
+from faceveil.lab.metrics import psnr
 from faceveil.protection import Protection
 from faceveil.schemes import scheme_of
 

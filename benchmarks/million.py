@@ -1,11 +1,10 @@
 """A million templates: search beside unprotected FAISS, size, start-up, re-keying and removal."""
 
-import time
 from collections import defaultdict
 
 import faiss
 import numpy as np
-from common import arguments, embed_all, in_new_process, median_ms, new_vault, scratch
+from common import arguments, embed_all, in_new_process, median_ms, new_vault, scratch, timed
 
 import faceveil
 
@@ -17,12 +16,6 @@ for photo, face in embed_all(args.model, (args.data / "lfw").rglob("*.jpg")).ite
     by_person[photo.parent.name].append(face.vector)
 real = np.array([faces[0] for faces in by_person.values()])
 mated = np.array([face for faces in by_person.values() for face in faces[1:]])
-
-
-def timed(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def measure(dim):
@@ -40,7 +33,7 @@ def measure(dim):
     folder, small = scratch(), new_vault(dim)
     small.enroll_many(names[:100], vectors[:100])
     with new_vault(dim, folder) as vault:
-        spent = timed(lambda: vault.enroll_many(names, vectors))
+        _, spent = timed(lambda: vault.enroll_many(names, vectors))
     size = sum(file.stat().st_size for file in folder.glob("people.db*"))
     print(f"{dim} values: enrolled in {spent:.0f} s; {size / COUNT:.0f} bytes a template")
 
@@ -66,8 +59,8 @@ def measure(dim):
         small=lambda probe: small.verify(names[50], probe),
     )
     print(f"  verify: {ms['large']:.3f} ms, and {ms['small']:.3f} ms in a gallery of 100")
-    print(f"  rekey: {timed(vault.rekey):.1f} s; ", end="")
-    print(f"remove: {timed(lambda: vault.remove(names[-1])):.1f} s")
+    print(f"  rekey: {timed(vault.rekey)[1]:.1f} s; ", end="")
+    print(f"remove: {timed(lambda: vault.remove(names[-1]))[1]:.1f} s")
 
 
 measure(128)

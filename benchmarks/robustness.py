@@ -3,10 +3,11 @@
 from collections import Counter
 
 import numpy as np
-from common import arguments, fitted, jpeg, new_vault, psnr
+from common import arguments, fitted, jpeg, new_vault
 from PIL import Image
 
 import faceveil
+from faceveil.lab.metrics import psnr
 
 args = arguments(__doc__)
 random = np.random.default_rng(0)

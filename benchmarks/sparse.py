@@ -1,10 +1,9 @@
 """The sparse scheme on Extended Yale B: accuracy, size, strangers, speed and growth."""
 
-import time
 import tracemalloc
 
 import numpy as np
-from common import arguments, new_vault
+from common import arguments, new_vault, timed
 from sklearn.linear_model import LassoLars
 
 from faceveil.lab import datasets
@@ -52,12 +51,6 @@ coded = [entropy.encode(row) for row in values]
 exact = sum(np.array_equal(entropy.decode(c, 504), v) for c, v in zip(coded, values, strict=True))
 sizes = list(map(len, coded))
 print(f"bytes: {np.mean(sizes):.1f}, at most {max(sizes)}, padded {scheme.length}; {exact} exact")
-
-
-def timed(work):
-    began = time.perf_counter()
-    result = work()
-    return result, time.perf_counter() - began
 
 
 def lars(probe):

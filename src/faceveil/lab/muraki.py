@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import cv2
-import jpeg_ls
+import imagecodecs
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -132,11 +132,17 @@ def reproduce(data: Path, out: Path, model: str | None, quick: bool) -> Path:
     return report.write(out)
 
 
+def jpeg_ls_size(template: Pixels) -> int:
+    """From the frame's marker on, with the start of image, but without the optional header."""
+    file = bytes(imagecodecs.jpegls_encode(template))
+    return len(file) - file.index(b"\xff\xf7") + 2
+
+
 def packed_size(template: Pixels) -> int:
     """JPEG-LS of the ranks of the values that occur, and a bit for each value in their range."""
     levels, ranks = np.unique(template, return_inverse=True)
     table = 2 + -(-(int(levels[-1]) - int(levels[0]) + 1) // 8)
-    return len(jpeg_ls.encode_array(ranks.astype(np.uint8))) + table
+    return jpeg_ls_size(ranks.astype(np.uint8)) + table
 
 
 def _recognition(report: Report, crops: Crops, splits: range) -> None:
@@ -180,9 +186,6 @@ def _sizes(report: Report, all_crops: Crops, every: int) -> None:
     def average(size_of: Callable[[Pixels], int], templates: Pixels) -> float:
         return float(np.mean([size_of(template) for template in templates]))
 
-    def plain(template: Pixels) -> int:
-        return len(jpeg_ls.encode_array(template))
-
     rows = []
     for block in _PUBLISHED.get(name, _PUBLISHED["Extended Yale B"]):
         published = _PUBLISHED.get(name, {}).get(block, (None,) * 3)
@@ -192,14 +195,14 @@ def _sizes(report: Report, all_crops: Crops, every: int) -> None:
                 "b": block,
                 "values": scheme.count,
                 "paper: proposed": published[0],
-                "proposed, JPEG-LS": average(plain, proposed),
+                "proposed, JPEG-LS": average(jpeg_ls_size, proposed),
                 "with histogram packing": average(packed_size, proposed),
                 "faceveil": average(
                     lambda v: len(entropy.encode(v)), scheme.values(crops.product(block))
                 ),
                 "faceveil, padded": scheme.length,
                 "paper: downsampled": published[1],
-                "downsampled, JPEG-LS": average(plain, crops.downsampled(block)),
+                "downsampled, JPEG-LS": average(jpeg_ls_size, crops.downsampled(block)),
                 "paper: projected": published[2],
                 "projected, 8 bytes a value": 8 * scheme.count,
             }
