@@ -1,6 +1,8 @@
 """The three reports, end to end at their smallest."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,6 @@ from click.testing import CliRunner
 from faceveil.cli import main
 from faceveil.lab.audit import steganalysis
 from faceveil.lab.audit.run import audit
-from faceveil.lab.audit.subjects import Unprotected
 from faceveil.lab.ito.bench import Settings
 from tests.support import COLLINS, people_folder
 
@@ -20,6 +21,12 @@ def report_of(folder, *arguments):
     assert result.exit_code == 0, result.output
     assert "data:image/png" in (folder / "report.html").read_text()
     return json.loads((folder / "report.json").read_text())["tables"]
+
+
+def documented_scheme():
+    page, names = Path(__file__).parents[2] / "docs/security.md", {"__name__": "example"}
+    exec(re.search(r"```py\n(.*?)```", page.read_text("utf-8"), re.S)[1], names)
+    return names["BioHashing"]()
 
 
 def test_muraki_on_any_folder(tmp_path):
@@ -51,7 +58,7 @@ def test_ito_and_then_the_audit_with_a_researchers_scheme(tmp_path, data_set, mo
     assert not list(networks.glob("*-training.pt"))
 
     settings = Settings(data, networks, str(mobilefacenet), vgg[1], quick=True, device="cpu")
-    page = audit(settings, tmp_path / "audit", {"mine": Unprotected()})
+    page = audit(settings, tmp_path / "audit", {"mine": documented_scheme()})
     tables = json.loads(page.with_suffix(".json").read_text())["tables"]
     assert {f"table_{n}" for n in (2, 6, 7, 8, 9, 10)} <= tables.keys()
     for summary in (tables["summary_pictures"], tables["summary_galleries"]):
@@ -59,7 +66,7 @@ def test_ito_and_then_the_audit_with_a_researchers_scheme(tmp_path, data_set, mo
         for attack in summary[0].keys() - {"scheme"}:
             assert any(row[attack].startswith("broken") for row in controls), attack
     galleries = {row["scheme"]: row for row in tables["summary_galleries"]}
-    assert galleries["mine"]["use a revoked template"].startswith("broken")
+    assert galleries["mine"]["link two rows"].startswith("broken")
     # With fresh keys and few pairs, guessing strays this far from one half.
     for row in (galleries["faceveil, gallery file"], tables["summary_pictures"][0]):
         for attack, verdict in row.items():

@@ -134,7 +134,7 @@ def reproduce(data: Path, out: Path, model: str | None, quick: bool) -> Path:
 
 def jpeg_ls_size(template: Pixels) -> int:
     """From the frame's marker on, with the start of image, but without the optional header."""
-    file = bytes(imagecodecs.jpegls_encode(template))
+    file = bytes(imagecodecs.jpegls_encode(template, out=2 * template.size + 1024))  # noise grows
     return len(file) - file.index(b"\xff\xf7") + 2
 
 

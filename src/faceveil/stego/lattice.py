@@ -56,10 +56,10 @@ def weighted_steps(lattice: Lattice, move: Floats, weights: Floats) -> Floats:
     steps, miss, direction = np.zeros_like(weights), move, move
     for _ in range(_GRADIENT_ROUNDS):
         trial = weights * lattice.steps(direction)
-        moved, before = lattice.symbols(trial) - rest, miss @ miss
-        length = before / max(direction @ moved, 1e-9)
+        moved, before = lattice.symbols(trial) - rest, float(miss @ miss)
+        length = before / max(float(direction @ moved), 1e-9)
         steps, miss = steps + length * trial, miss - length * moved
-        direction = miss + (miss @ miss) / max(before, 1e-9) * direction
+        direction = miss + float(miss @ miss) / max(before, 1e-9) * direction
     return steps + lattice.steps(miss)
 
 
