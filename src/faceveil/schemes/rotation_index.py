@@ -13,7 +13,7 @@ from faceveil.results import Candidate
 from faceveil.schemes.codes import Codes, Packing, cosines, unit_rows
 
 _EXACT_UP_TO = 4096
-_SHORTLIST = 200
+_SHORTLIST = 400
 _CHUNK = 4096
 # The best four levels for a standard normal value (Max, 1960). Rotation makes every template's
 # values close to normal, so the coarse pass needs no training and learns nothing of the gallery.

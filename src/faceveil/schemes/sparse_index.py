@@ -15,6 +15,8 @@ from faceveil.thresholds import Threshold
 LEAST_PEOPLE = 3
 LEAST_TEMPLATES = 12
 _MOST_STRANGERS = 600
+# A gallery cannot see a look-alike who is not in it. On Yale B such a one passes lower thresholds.
+_LEAST_THRESHOLD = 0.44
 _BATCH = 128
 
 
@@ -61,7 +63,8 @@ class SparseIndex:
         scores, fmr = fitted.strangers, fpir / len(fitted.people)
         expected = fpir * (len(scores) + 1)
         if expected >= 1:
-            return Threshold(float(scores[int(expected) - 1]), fmr, "measured")
+            value = float(scores[int(expected) - 1])
+            return Threshold(max(value, _LEAST_THRESHOLD), fmr, "measured")
         tail = scores[
             : max(3, len(scores) // 5)
         ]  # too few to see so far: continue it as exponential
@@ -71,7 +74,7 @@ class SparseIndex:
                 "this gallery is too small to tell its people from strangers; enrol more people, "
                 "and more pictures of each"
             )
-        return Threshold(value, fmr, "extrapolated")
+        return Threshold(max(value, _LEAST_THRESHOLD), fmr, "extrapolated")
 
     def _fit(self) -> _Fitted:
         if self._fitted is None:
