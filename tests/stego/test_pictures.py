@@ -165,10 +165,10 @@ def test_a_portrait_that_fails_to_open_is_never_read_as_a_photo(vault):
 
 def test_marks_in_one_cover_link_neither_people_nor_vaults(vault):
     with faceveil.Vault.create("other.db", "other.json", model=MODEL) as other:
-        stegos = [
-            v.hide(face(n), SMALL) for v, n in ((vault, 1), (vault, 1), (vault, 2), (other, 1))
-        ]
+        makers = [(vault, 1), (vault, 1), (vault, 2), (other, 1)] * 12
+        stegos = [maker.hide(face(person), SMALL) for maker, person in makers]
         with pytest.raises(faceveil.InvalidStego):
             other.compare(*stegos[:2])
-    alike = np.corrcoef([(stego.pixels.astype(int) - SMALL).ravel() for stego in stegos])[0]
-    assert alike[2:] == pytest.approx([alike[1]] * 2, abs=0.08)
+    alike = np.corrcoef([(stego.pixels.astype(int) - SMALL).ravel() for stego in stegos])
+    same_face, other_face, other_vault = (alike[::4, kind::4].mean() for kind in (1, 2, 3))
+    assert [other_face, other_vault] == pytest.approx([same_face] * 2, abs=0.04)
