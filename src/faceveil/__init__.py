@@ -1,6 +1,7 @@
 """Cancelable face recognition: keyed, revocable templates, hidden in ordinary pictures."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from faceveil.errors import (
@@ -25,6 +26,9 @@ from faceveil.errors import (
     WrongKeys,
 )
 from faceveil.results import Candidate, Decision, Enrolment, Info, Refusal, TemplateRecord
+
+# ONNX Runtime reports to its makers, under a lasting device id, unless this is set as it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # These load NumPy and more, so they wait until they are used and `faceveil --help` stays quick.
 _LAZY = {

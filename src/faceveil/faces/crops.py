@@ -12,6 +12,7 @@ from faceveil.faces import warp
 from faceveil.faces.detection import Detection, Detector, Pick, Points
 from faceveil.faces.locate import cut_out, locate, steadied
 from faceveil.faces.photo import Photo
+from faceveil.faces.runtime import at_work
 from faceveil.pictures import PictureSource, Pixels, load_picture
 
 
@@ -35,6 +36,7 @@ class Cropper:
         digest = hashlib.sha256(f"{name} {width}x{height}".encode()).hexdigest()
         return ModelCard(name, self.source, width * height, digest, None)
 
+    @at_work()
     def embed(self, source: PictureSource, pick: Pick = "dominant") -> Crop:
         if self.detector:
             photo = Photo(source)

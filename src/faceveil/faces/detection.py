@@ -1,5 +1,6 @@
 """What a detector finds, and which of several faces is meant."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, Self, TypeAlias
@@ -24,11 +25,12 @@ class Detection:
 
     @property
     def side(self) -> float:
-        return float(np.sqrt(np.abs(np.prod(self.box[1] - self.box[0]))))
+        (left, top), (right, bottom) = self.box.tolist()
+        return math.sqrt(abs((right - left) * (bottom - top)))
 
     @property
     def centre(self) -> Points:
-        return np.asarray(self.box.mean(axis=0))
+        return np.asarray((self.box[0] + self.box[1]) / 2)
 
     def moved(self, matrix: Points) -> Self:
         """The same face after the 2x3 affine `matrix`."""
@@ -47,7 +49,7 @@ class Detector(Protocol):
 
 def most_likely(faces: Sequence[Detection], pick: Pick, centre: Points) -> Detection:
     if pick == "center":
-        return min(faces, key=lambda face: float(np.linalg.norm(face.centre - centre)))
+        return min(faces, key=lambda face: math.dist(face.centre, centre))
     return max(faces, key=lambda face: face.side)
 
 

@@ -11,6 +11,7 @@ from faceveil.faces.detection import Detection, Detector, Pick, Points
 from faceveil.faces.embedding import Embedding
 from faceveil.faces.locate import cut_out, locate
 from faceveil.faces.photo import Photo
+from faceveil.faces.runtime import at_work
 from faceveil.pictures import PictureSource, Pixels
 
 
@@ -29,6 +30,7 @@ class FaceModel:
     detector: Detector
     embedder: Embedder
 
+    @at_work()
     def embed(self, source: PictureSource, pick: Pick = "dominant") -> Embedding:
         face = align(source, self.detector, pick, self.embedder.framing, self.embedder.size)
         return Embedding(self.embedder.embed(face))

@@ -22,8 +22,7 @@ class OnnxEmbedder:
         self.size = manifest.size
         self._manifest = manifest
         self._mean, self._std = np.array([manifest.mean, manifest.std], np.float32)[..., None, None]
-        self._session = runtime.start(path, device)
-        self._input = self._session.get_inputs()[0]
+        self._network = runtime.Network(path, device)
         try:
             self.dim = len(self.embed(np.zeros((self.size, self.size, 3), np.uint8)))
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -42,10 +41,9 @@ class OnnxEmbedder:
         planes = (face.transpose(2, 0, 1).astype(np.float32, order="C") - self._mean) / self._std
         if self._manifest.channels == "bgr":
             planes = planes[::-1]
-        if self._input.shape[-1] == 3:  # as Keras exports it
+        if self._network.shape[-1] == 3:  # as Keras exports it
             planes = planes.transpose(1, 2, 0)
-        feed = {self._input.name: np.ascontiguousarray(planes[None])}
-        return np.ravel(self._session.run(None, feed)[0])
+        return np.ravel(self._network.run(np.ascontiguousarray(planes[None]))[0])
 
 
 def load(manifest: Manifest, source: str, device: str) -> FaceModel:

@@ -1,13 +1,18 @@
 """The YuNet detector: a box and five landmarks for each face of about 10 to 300 pixels."""
 
+from functools import cache, lru_cache
+from importlib import metadata, util
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import cv2
 import numpy as np
 
 from faceveil.errors import ModelUnavailable
 from faceveil.faces import runtime, warp
-from faceveil.faces.detection import Detection
+from faceveil.faces.detection import Detection, Points
 from faceveil.pictures import Pixels
 
 _STRIDES = (8, 16, 32)
@@ -23,45 +28,62 @@ class YuNet:
     tight_frame = (warp.FIVE_POINTS - (21, 30), (70, 80))
 
     def __init__(self, path: Path, device: str) -> None:
-        self._session = runtime.start(path, device)
-        if not {output.name for output in self._session.get_outputs()}.issuperset(_OUTPUTS):
+        self._network = runtime.Network(path, device)
+        if not set(self._network.outputs).issuperset(_OUTPUTS):
             raise ModelUnavailable(f"the detector {path} is not a YuNet")
-        if isinstance(self._session.get_inputs()[0].shape[2], int):
-            self._session = runtime.start(path, device, _with_free_size(path))
-        self._input = self._session.get_inputs()[0].name
+        if isinstance(self._network.shape[2], int):
+            self._network = runtime.Network(path, device, _with_free_size(path))
 
     def detect(self, pixels: Pixels) -> list[Detection]:
         height, width = (-(-side // _STRIDES[-1]) * _STRIDES[-1] for side in pixels.shape[:2])
         blob = np.zeros((1, 3, height, width), np.float32)
         blob[0, ::-1, : pixels.shape[0], : pixels.shape[1]] = pixels.transpose(2, 0, 1)  # as BGR
-        outputs = self._session.run(_OUTPUTS, {self._input: blob})
-
-        rows = []
-        for n, stride in enumerate(_STRIDES):
-            is_face, is_object, boxes, points = (output[0] for output in outputs[4 * n : 4 * n + 4])
-            squared = (is_face * is_object).ravel()
-            hits = np.flatnonzero(squared >= _LEAST_SCORE**2)
-            cells = np.column_stack(np.divmod(hits, width // stride)[::-1])
-            sizes = np.exp(boxes[hits, 2:]) * stride
-            corners = (cells + boxes[hits, :2]) * stride - sizes / 2
-            landmarks = (np.tile(cells, 5) + points[hits]) * stride
-            rows.append(np.column_stack([corners, sizes, landmarks, np.sqrt(squared[hits])]))
-        found = np.concatenate(rows)
-        kept = cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0, _OVERLAP)
+        outputs = self._network.run(blob, _OUTPUTS)
+        is_face, is_object, boxes, points = (
+            np.concatenate(outputs[kind::4], axis=1)[0] for kind in range(4)
+        )
+        squared = (is_face * is_object).ravel()
+        [hits] = np.nonzero(squared >= _LEAST_SCORE**2)
+        if not len(hits):
+            return []
+        anchors, boxes, scores = _anchors(height, width)[hits], boxes[hits], np.sqrt(squared[hits])
+        cells, strides = anchors[:, :2], anchors[:, 2:]
+        sizes = np.exp(boxes[:, 2:]) * strides
+        corners = (cells + boxes[:, :2]) * strides - sizes / 2
         return [
-            Detection(row[:4].reshape(2, 2).cumsum(axis=0), row[4:14].reshape(5, 2), row[14])
-            for row in found[list(kept)]
+            Detection(
+                np.array([corners[n], corners[n] + sizes[n]]),
+                (cells[n] + points[hits[n]].reshape(5, 2)) * strides[n],
+                float(scores[n]),
+            )
+            for n in cv2.dnn.NMSBoxes(
+                np.hstack([corners, sizes]).tolist(), scores.tolist(), 0, _OVERLAP
+            )
         ]
+
+
+@lru_cache(8)
+def _anchors(height: int, width: int) -> Points:
+    """For each row of the network's outputs: its cell's column and row, and its stride."""
+    grids = (np.meshgrid(range(width // s), range(height // s), s) for s in _STRIDES)
+    return np.concatenate([np.reshape(grid, (3, -1)).T for grid in grids], dtype=np.float64)
 
 
 def _with_free_size(path: Path) -> bytes:
     """The published file declares 640x640, though the network works at any size."""
-    import onnx
-
-    model = onnx.load(path)
+    model = _onnx_schema().ModelProto.FromString(path.read_bytes())
     _, _, height, width = model.graph.input[0].type.tensor_type.shape.dim
     height.dim_param, width.dim_param = "height", "width"
     for output in model.graph.output:
         output.type.tensor_type.shape.dim[1].dim_param = f"{output.name} anchors"
     model.graph.ClearField("value_info")
     return bytes(model.SerializeToString())
+
+
+@cache
+def _onnx_schema() -> ModuleType:
+    """`onnx.onnx_ml_pb2` alone: importing its package would add half a second to each command."""
+    folder = metadata.distribution("onnx").locate_file("onnx")
+    spec: Any = PathFinder.find_spec("onnx_ml_pb2", [str(folder)])
+    spec.loader.exec_module(module := util.module_from_spec(spec))
+    return module

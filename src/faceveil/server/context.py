@@ -1,6 +1,5 @@
 """What the routes share: the vault, the bearer token's check, and the reading of pictures."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -9,6 +8,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from faceveil.faces.runtime import cores
 from faceveil.login.bearer import BearerTokens
 from faceveil.login.flow import Logins
 from faceveil.login.policy import Policy
@@ -28,7 +28,7 @@ class Service:
         self.logins = Logins(vault, policy)
         self.tokens = BearerTokens(vault.gallery.database)
         self.takes_photos = vault.keyring.role == "full"
-        self._cores = CapacityLimiter(os.cpu_count() or 1)
+        self._cores = CapacityLimiter(cores())
 
     async def heavy(self, work: Callable[[], _T]) -> _T:
         """One picture a core at a time, which bounds the memory and leaves room for logins."""
