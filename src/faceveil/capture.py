@@ -107,6 +107,14 @@ class Capture:
             )
         return face
 
+    def probe_beside(self, face: Face, work: Callable[[], _T]) -> tuple[Probe, _T]:
+        """A photo takes another core while `work` runs."""
+        if isinstance(face, Probe):
+            return self.probe(face), work()
+        with runtime.at_work(), ThreadPoolExecutor(1) as pool:
+            probe, result = pool.submit(self.probe, face), work()
+            return probe.result(), result
+
     def all_labelled(
         self, names: Iterable[str], faces: Faces, progress: Callable[[int], object] | None
     ) -> list[tuple[str, Probe]]:
@@ -137,7 +145,7 @@ class Capture:
         if isinstance(faces, np.ndarray) and faces.ndim == 2:
             yield from map(self._probe_or_error, map(_Row, faces))
             return
-        workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+        workers = min(runtime.cores(), _MOST_WORKERS)
         ahead: deque[Future[Probe | BadInput] | Probe] = deque()
         with ThreadPoolExecutor(workers) as pool:
             for face in faces:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ SUFFIXES = frozenset(
 # Naming the decoders keeps users' files away from the others, one of which runs Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF")
 _COLOUR_TAGS = ("icc_profile", "gamma", "chromaticity", "srgb")
-_STRIP = 256
+_STRIP_PIXELS = 2**17  # stays in the processor's cache
 
 pillow_heif.register_heif_opener()
 
@@ -150,11 +151,16 @@ def _copy_out(image: Image.Image) -> tuple[Pixels, Pixels | None]:
     mode = "RGBA" if image.has_transparency_data else "RGB"
     pixels = np.empty((height, width, 3), np.uint8)
     alpha = np.empty((height, width), np.uint8) if mode == "RGBA" else None
-    for top in range(0, height, _STRIP):
-        strip = np.asarray(image.crop((0, top, width, min(top + _STRIP, height))).convert(mode))
-        pixels[top : top + _STRIP] = strip[..., :3]
+    step = -(-_STRIP_PIXELS // width)
+    for top in range(0, height, step):
+        rows = slice(top, min(top + step, height))
+        strip = image if height <= step else image.crop((0, top, width, rows.stop))
+        strip = strip if strip.mode == mode else strip.convert(mode)
+        # Pillow holds four bytes a pixel, and OpenCV is the quicker at dropping the fourth.
+        four = np.frombuffer(strip.tobytes("raw", "RGBX" if alpha is None else mode), np.uint8)
+        cv2.cvtColor(four.reshape(-1, width, 4), cv2.COLOR_RGBA2RGB, dst=pixels[rows])
         if alpha is not None:
-            alpha[top : top + _STRIP] = strip[..., 3]
+            alpha[rows] = four[3::4].reshape(-1, width)
     return pixels, None if alpha is None or alpha.min() == 255 else alpha
 
 

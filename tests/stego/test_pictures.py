@@ -71,6 +71,7 @@ def test_a_lossy_format_is_an_error_for_a_fine_picture(vault, tmp_path, name):
         (COVER[:255], False, "too small: 600x255"),
         (COVER[:, :100], True, "too small"),
         (SQUARES, True, "cannot hold a robust payload"),
+        (Image.new("RGBA", (1500, 1100), (90, 90, 90, 0)), True, "transparency"),
         (Image.new("RGBA", (400, 400), (90, 90, 90, 0)), True, "transparency"),
     ],
 )
@@ -172,3 +173,16 @@ def test_marks_in_one_cover_link_neither_people_nor_vaults(vault):
     alike = np.corrcoef([(stego.pixels.astype(int) - SMALL).ravel() for stego in stegos])
     same_face, other_face, other_vault = (alike[::4, kind::4].mean() for kind in (1, 2, 3))
     assert [other_face, other_vault] == pytest.approx([same_face] * 2, abs=0.04)
+
+
+@pytest.mark.parametrize("size", [(2800, 1400), (3201, 2401), (3200, 2400), (6000, 1024)])
+def test_a_large_robust_picture_reads_as_it_is_and_shrunk(vault, size):
+    cover = np.tile(COVER, (7, 10, 1))[: size[1], : size[0]]
+    stego = vault.hide(face(1), cover, robust=True)
+    assert cv2.PSNR(stego.pixels, cover.copy()) > 45
+    sent = Image.fromarray(stego.pixels).resize((1600, 1600 * size[1] // size[0]))
+    for picture in (stego, Stego.open(encoded(sent, "JPEG", quality=70))):
+        assert vault.compare(picture, face(1)).score > 0.99
+    # The format's own definition of the page, without the reader's short cuts.
+    page = Image.fromarray(stego.pixels).resize((256, 256), Image.Resampling.BICUBIC)
+    assert vault.compare(Stego(np.asarray(page)), face(1)).score > 0.99

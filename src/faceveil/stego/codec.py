@@ -1,7 +1,6 @@
 """Writes a payload into pixels and reads it back. The reader must know the payload's length."""
 
 import math
-import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,19 +8,14 @@ import numpy as np
 from faceveil.errors import UnsuitableCover
 from faceveil.pictures import Pixels
 from faceveil.stego import networks
-from faceveil.stego.lattice import Floats, Lattice, meaning, nearest_meaning, weighted_steps
+from faceveil.stego.lattice import Lattice, meaning
 from faceveil.stego.profiles import Profile
 from faceveil.stego.views import BLOCK, SIDE
+from faceveil.stego.writer import SALT, Writer
 
 _ROUNDS = 12
-_ROUGH = 0.11
-# Changes hide in fine detail. These trade 1.7 dB for less to see in flat areas; none is format.
-_SMOOTH_SHARE, _MOST_SHARE, _DETAIL = 0.005, 3, 0.5
 # Symbols that carry nothing are 0.25 from a whole number on average; readable ones under 0.2.
 _EMPTY = 0.235
-# The lowest bits of these 32 samples, which no carrier uses, are a picture's salt. Without one, two
-# pictures in one cover would be closer to each other if they came from one vault.
-_SALT = np.s_[0, BLOCK - 1 :: BLOCK, 0, 0]
 
 
 class Codec:
@@ -37,46 +31,36 @@ class Codec:
         self.lattice = Lattice(key, profile.name, size, bits, step)
 
     def write(self, payload: bytes, cover: Pixels) -> Pixels:
-        """The best attempt. Whether it reads back is for the caller to check."""
-        self._check_size(cover)
-        name, view = self.profile.name, self.profile.view
-        pages = view.look(cover, self._pages)
-        salt = _fresh_salt(pages[_SALT])
-        lattice = self._lattice_for(salt)
-        readings = networks.extract(name, pages)
-        start, weights = lattice.symbols(readings), _texture(readings)
-        goal = nearest_meaning(start, self.profile.code.encode(payload))
-        move = goal - start
-        # A large cover's page averages JPEG's noise away, so it can afford a rougher first round.
-        tolerance = max(self.profile.tolerance, _ROUGH * (min(cover.shape[:2]) >= 4 * SIDE))
-        best, least = cover, np.inf
+        """A picture from which the payload has been read back."""
+        writer = self._writer(payload, cover)
+        best, best_pages, least = cover, writer.pages, np.inf
         for _ in range(_ROUNDS):
-            steps = (
-                weighted_steps(lattice, move, weights)
-                if self.profile.discreet
-                else lattice.steps(move)
-            )
-            change = networks.change(name, pages, steps)
-            if self.profile.discreet:
-                change[_SALT] = salt - pages[_SALT]
-            stego = view.changed(cover, change)
-            miss = goal - lattice.symbols(networks.extract(name, view.look(stego, self._pages)))
-            error = np.sqrt(np.mean(miss**2))
+            stego = writer.attempt()
+            pages = self.profile.view.look(stego, self._pages)
+            error = writer.learn_from(pages)
             if error >= least:
                 break
-            best, least = stego, error
-            if error <= tolerance:
+            best, best_pages, least = stego, pages, error
+            if error <= self.profile.tolerance:
                 break
-            move += miss  # make up for what clipping and resizing took
+        if payload not in self._candidates(best_pages):
+            raise UnsuitableCover(
+                f"this cover cannot hold a {self.profile.name} payload; choose an ordinary photo"
+            )
         return best
+
+    def draft(self, payload: bytes, cover: Pixels) -> Pixels:
+        """The first attempt alone. Whether it reads back is for the caller to check."""
+        return self._writer(payload, cover).attempt()
 
     def read(self, pixels: Pixels) -> Iterator[bytes]:
         """Candidates: the payload as read and then, if asked, as corrected. None if it is empty."""
-        if not self.profile.view.fits(pixels, self._pages):
-            return
-        pages = self.profile.view.look(pixels, self._pages)
-        readings = networks.extract(self.profile.name, pages)
-        coded, distance = meaning(self._lattice_for(pages[_SALT]).symbols(readings))
+        if self.profile.view.fits(pixels, self._pages):
+            yield from self._candidates(self.profile.view.look(pixels, self._pages))
+
+    def _candidates(self, pages: Pixels) -> Iterator[bytes]:
+        lattice = self.lattice.salted(pages[SALT]) if self.profile.discreet else self.lattice
+        coded, distance = meaning(lattice.symbols(networks.extract(self.profile.name, pages)))
         if distance.mean() > _EMPTY:
             return
         yield coded[: self._length]
@@ -84,12 +68,7 @@ class Codec:
         if corrected is not None:
             yield corrected
 
-    def _lattice_for(self, salt: Pixels) -> Lattice:
-        if not self.profile.discreet:
-            return self.lattice
-        return self.lattice.salted(np.packbits(salt & 1).tobytes())
-
-    def _check_size(self, cover: Pixels) -> None:
+    def _writer(self, payload: bytes, cover: Pixels) -> Writer:
         height, width, _ = cover.shape
         if self._pages > self.profile.most_pages:
             raise UnsuitableCover(f"this template is too long for the {self.profile.name} profile")
@@ -98,19 +77,5 @@ class Codec:
             raise UnsuitableCover(
                 f"the cover is too small: {width}x{height}; {side}x{side} will do"
             )
-
-
-def _texture(readings: Floats) -> Floats:
-    """How much of the change each reading should take: most where its block has fine detail."""
-    detail = np.square(readings).mean(axis=-1, keepdims=True)
-    weights = _SMOOTH_SHARE + np.square(detail / (detail + _DETAIL + 3 * np.median(detail)))
-    return np.broadcast_to(
-        np.minimum(weights, _MOST_SHARE * weights.mean()), readings.shape
-    ).ravel()
-
-
-def _fresh_salt(samples: Pixels) -> Pixels:
-    """Half of them, at random, move up or down by one."""
-    random = np.frombuffer(os.urandom(len(samples)), np.uint8)
-    moved = samples + np.array([0, 1, 0, -1])[random % 4]
-    return np.where((moved < 0) | (moved > 255), samples ^ 1, moved)
+        coded = self.profile.code.encode(payload)
+        return Writer(coded, cover, self._pages, self.profile, self.lattice)

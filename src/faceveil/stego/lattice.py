@@ -29,10 +29,10 @@ class Lattice:
         self._dither = (2 * derive.uniform(key, f"{label} dither", count)).astype(np.float32)
         self.size, self.count, self.step = size, count, np.float32(step)
 
-    def salted(self, salt: bytes) -> Self:
-        """A lattice that is unrelated to this one, and to any other salt's."""
+    def salted(self, samples: NDArray[np.integer]) -> Self:
+        """For the samples' lowest bits: unrelated to this lattice, and to any other salt's."""
         other = copy.copy(self)
-        label = f"{self._label} first signs {salt.hex()}"
+        label = f"{self._label} first signs {np.packbits(samples & 1).tobytes().hex()}"
         other._first_signs = derive.signs(self._key, label, self.size)
         return other
 

@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 from typing import Any, Self
 
+import cv2
 from PIL import Image, PngImagePlugin
 
 from faceveil import files
@@ -13,7 +14,7 @@ from faceveil.errors import BadInput
 from faceveil.pictures import Picture, PictureSource, Pixels, load_picture
 
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "png": {"format": "PNG", "compress_level": 3},
+    "png": {"format": "PNG", "compress_level": 2},
     "webp": {"format": "WEBP", "lossless": True, "exact": True, "method": 0},
     "tiff": {"format": "TIFF", "compression": "tiff_adobe_deflate"},
     "bmp": {"format": "BMP"},
@@ -46,17 +47,22 @@ class Stego:
 
     def to_bytes(self, format: str = "png") -> bytes:
         name, picture = format_name(format), self._picture
+        profile = picture.colour_tags.get("icc_profile")
         if name == "jpeg" and not self._robust:
             raise BadInput("JPEG would destroy the hidden face; use PNG, or hide with robust=True")
         if name in ("jpeg", "bmp") and picture.alpha is not None:
             raise BadInput(f"{name.upper()} cannot keep the cover's transparency; save as PNG")
-        if name == "bmp" and "icc_profile" in picture.colour_tags:
+        if name == "bmp" and profile:
             raise BadInput("BMP cannot keep the cover's colour profile; save as PNG")
 
-        image = Image.fromarray(picture.pixels)
+        if name == "jpeg":  # Pillow takes four bytes a pixel without a slow copy
+            padded = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2RGBA)
+            image = Image.frombuffer("RGBX", padded.shape[1::-1], padded, "raw", "RGBX", 0, 1)
+        else:
+            image = Image.fromarray(picture.pixels)
         if picture.alpha is not None:
             image.putalpha(Image.fromarray(picture.alpha))
-        file, profile = io.BytesIO(), picture.colour_tags.get("icc_profile")
+        file = io.BytesIO()
         try:
             image.save(file, icc_profile=profile, pnginfo=_png_chunks(picture), **_SETTINGS[name])
         except (ValueError, OSError) as error:

@@ -12,7 +12,7 @@ from faceveil.stego.lattice import Floats
 SIDE = 256
 BLOCK = 8
 _ACROSS = SIDE // BLOCK
-_STRIP = 64
+_LEAST_HALF = 700
 
 
 class View(Protocol):
@@ -56,27 +56,32 @@ class Scaled:
     def look(self, pixels: Pixels, pages: int) -> Pixels:
         if pixels.shape == (SIDE, SIDE, 3):
             return pixels[None]
-        height, width, _ = pixels.shape
         # Averaging down to three times the page first is quick, and leaves the same page.
+        pixels = halved(pixels, _LEAST_HALF)
+        height, width, _ = pixels.shape
         nearer = Image.fromarray(shrunk(pixels, (min(width, 3 * SIDE), min(height, 3 * SIDE))))
         return np.asarray(nearer.resize((SIDE, SIDE), Image.Resampling.BICUBIC))[None]
 
     def changed(self, pixels: Pixels, change: Floats) -> Pixels:
-        height, width, _ = pixels.shape
-        wide = cv2.resize(change[0], (width, SIDE), interpolation=cv2.INTER_CUBIC).reshape(SIDE, -1)
-        # Stretching down the picture is a banded matrix, applied in strips to save memory.
-        identity = np.eye(SIDE, dtype=np.float32)
-        down = cv2.resize(identity, (SIDE, height), interpolation=cv2.INTER_CUBIC)
-        result = np.empty_like(pixels)
-        for top in range(0, height, _STRIP):
-            strip = slice(top, top + _STRIP)
-            band = down[strip].any(axis=0)
-            result[strip] = _add(pixels[strip], down[strip, band] @ wide[band])
-        return result
+        if pixels.shape == (SIDE, SIDE, 3):
+            return _add(pixels, change)
+        # The change is stretched as bytes, in the result's own memory.
+        unit = max(float(np.abs(change).max()), 1) / 100  # with room for the filter's overshoot
+        levels = np.rint(128 + change[0] / unit).astype(np.uint8)
+        result = cv2.resize(levels, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return cv2.addWeighted(pixels, 1, result, unit, -128 * unit, dst=result)
 
 
 def shrunk(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def halved(pixels: Pixels, least_side: int) -> Pixels:
+    """As often as that is exact and leaves `least_side`. No other shrinking is as quick."""
+    height, width, _ = pixels.shape
+    if height % 2 or width % 2 or min(height, width) < 2 * least_side:
+        return pixels
+    return halved(shrunk(pixels, (width // 2, height // 2)), least_side)
 
 
 def _add(pixels: Pixels, change: Floats) -> Pixels:
