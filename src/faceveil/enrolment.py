@@ -8,7 +8,7 @@ from faceveil.errors import BadInput, DifferentPerson
 from faceveil.gallery.rows import Entry, Rows
 from faceveil.names import normal_name
 from faceveil.results import Enrolment, Refusal
-from faceveil.schemes.protocol import Scheme
+from faceveil.schemes.protocol import Pairwise, Scheme
 from faceveil.templates import Templates
 
 MAX_TEMPLATES = 1000  # for one person
@@ -21,7 +21,7 @@ def admit(
     rows: Rows,
     templates: Templates,
     faces: Iterable[tuple[int, tuple[str, Probe | BadInput]]],
-    least_score: float,
+    least_score: float | None,
 ) -> Enrolment:
     """Add those that are new and fit their names. The faces come numbered, for the report."""
     report, entries = Enrolment(), {}
@@ -51,10 +51,10 @@ def admit(
     return report
 
 
-def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least_score: float) -> bool:
+def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least_score: float | None) -> bool:
     if not held:
         return True
-    if scheme.pairwise:
+    if isinstance(scheme, Pairwise):
         scores = scheme.scores(entry.template, [other.template for other in held]).tolist()
     else:
         scores = [float(other.template == entry.template) for other in held]
@@ -62,7 +62,7 @@ def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least_score: float)
     for other, score in zip(held, scores, strict=True):
         if score >= _SAME_PHOTO and other.origin in (None, entry.origin):
             return False
-    if max(scores) < least_score:
+    if least_score is not None and max(scores) < least_score:
         raise DifferentPerson(
             f"this face is clearly not the person enrolled as {entry.name!r}; choose another name, "
             "or force the enrolment"
@@ -72,16 +72,17 @@ def _is_new(entry: Entry, held: list[Entry], scheme: Scheme, least_score: float)
     return True
 
 
-def replace_all(rows: Rows, templates: Templates, faces: list[tuple[str, Probe]]) -> int:
-    """Make everybody's templates anew. Nobody is lost by it, and nobody removed comes back."""
-    enrolled = set(rows.names())
+def replace_all(
+    rows: Rows, people: list[str], templates: Templates, faces: list[tuple[str, Probe]]
+) -> int:
+    """Fill an emptied gallery again. Nobody is lost by it, and nobody removed comes back."""
+    enrolled = set(people)
     if missing := sorted(enrolled - {name for name, _ in faces}):
         raise BadInput(
             f"there is no photo of {len(missing)} enrolled people, among them {missing[0]!r}; "
             "add their photos, or remove them first"
         )
-    rows.clear()
-    report = admit(rows, templates, enumerate(f for f in faces if f[0] in enrolled), -1.0)
+    report = admit(rows, templates, enumerate(f for f in faces if f[0] in enrolled), None)
     if report.refusals:
         raise report.refusals[0].error
     return report.added

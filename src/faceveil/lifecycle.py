@@ -33,11 +33,11 @@ def rekey(
     gallery: Gallery,
     scheme: Scheme,
     keep_transform: bool,
-    refill: Callable[[stored.Rows], int] | None,
+    refill: Callable[[stored.Rows, list[str]], int] | None,
 ) -> int:
     """The keyring holds both generations for as long as the gallery could be under either.
 
-    `refill` replaces the templates, in the same transaction, where they cannot be moved.
+    Where templates cannot be moved, `refill` makes the named people's anew in the same transaction.
     """
     keyfile = gallery.keyfile
     if (role := keyfile.read().role) != "full":
@@ -49,14 +49,16 @@ def rekey(
                 raise WrongKeys(f"{keyfile.path} was replaced, and no longer opens this gallery")
             keyfile.read_retired(keyring)  # refuse now, if the old keys could not be retired
             new = Generation.generate(rows.keys.key("transform") if keep_transform else None)
-            move = list if refill else _mover(scheme, rows.keys, new)
-            if move is None:
+            cipher = RowCipher(new, keyring.context)
+            if refill:
+                count = refill(rows, rows.start_over(cipher))
+            elif move := _mover(scheme, rows.keys, new):
+                count = rows.rekey(cipher, move)
+            else:
                 raise BadInput(
                     "a new permutation needs everybody's photos again; give them, or keep the "
                     "transform and renew only the other keys"
                 )
-            count = rows.rekey(RowCipher(new, keyring.context), move)
-            count = refill(rows) if refill else count
             keyfile.write(keyring.holding(*keyring.generations, new), replace=True)
         keyfile.keep_only(new)
     gallery.database.erase_leftovers()

@@ -24,7 +24,7 @@ from faceveil.gallery.rows import Rows
 from faceveil.gallery.store import Gallery
 from faceveil.keys.keyfile import KeyFile
 from faceveil.keys.keyring import Keyring
-from faceveil.matching import GalleryMatcher, PairMatcher
+from faceveil.matching import matcher_for
 from faceveil.names import normal_name
 from faceveil.pictures import PictureSource, load_picture
 from faceveil.results import Decision, Enrolment, Info, Refusal, TemplateRecord
@@ -59,8 +59,7 @@ class Vault:
         self._templates = Templates(locations.gallery(gallery), KeyFile(locations.keys(keys)))
         self.keyring = self._templates.keyring
         self.capture = Capture(self.keyring, model, aligned, pick, device)
-        matcher = PairMatcher if self._templates.scheme.pairwise else GalleryMatcher
-        self._matcher = matcher(self._templates, fmr, fpir)
+        self._matcher = matcher_for(self._templates, fmr, fpir)
 
     @classmethod
     def open(
@@ -105,8 +104,8 @@ class Vault:
 
     def hide(self, face: Face, cover: PictureSource, *, robust: bool = False) -> Stego:
         """The cover, with the face's sealed template in it. `robust` survives JPEG and resizing."""
-        picture = load_picture(cover)
-        protection, template = self._templates.to_hide(self.capture.probe(face))
+        probe, picture = self.capture.probe_beside(face, lambda: load_picture(cover))
+        protection, template = self._templates.to_hide(probe)
         return protection.hide(template, picture, robust=robust)
 
     def answer(self, face: Face, challenge: PictureSource) -> Stego:
@@ -204,7 +203,7 @@ class Vault:
         """
         refill = None
         if names is not None or faces is not None:
-            if names is None or faces is None or self._templates.scheme.pairwise:
+            if names is None or faces is None or self.keyring.scheme != "sparse":
                 raise BadInput("only the sparse scheme is re-keyed from photos, with their names")
             photos = self.capture.all_labelled(names, faces, progress)
             refill = partial(enrolment.replace_all, templates=self._templates, faces=photos)
@@ -262,8 +261,8 @@ class Vault:
         """Like `keyring` and `capture`, this is for faceveil's own front ends, and may change."""
         return self._templates.gallery
 
-    def _least_score(self, rows: Rows, force: bool) -> float:
-        return -1.0 if force else self._matcher.clearly_another(rows)
+    def _least_score(self, rows: Rows, force: bool) -> float | None:
+        return None if force else self._matcher.clearly_another(rows)
 
 
 def _records(rows: Rows, name: str) -> list[TemplateRecord]:

@@ -177,3 +177,18 @@ def test_a_new_permutation_needs_everybodys_photos(sparse, tmp_path):
     shutil.copy("keys.json.retired", "old.json")
     with faceveil.Vault.restore("backup.db", "old.db", "old.json") as old:
         assert old.verify("person 0", crop(0, 9))
+
+
+def test_rekeying_from_photos_mends_a_damaged_gallery(sparse):
+    with sparse.gallery.database.transaction(write=True) as connection:
+        connection.execute(schema.templates.update().values(sealed=b"damaged"))
+    assert sparse.rekey(NAMES, CROPS) == 48
+    assert sparse.verify("person 1", crop(1, 9))
+
+
+@pytest.mark.parametrize("damage", ['"blok": 8', '"block": "8"', '"block": 0'])
+def test_damaged_settings_are_blamed_on_the_keyring(sparse, tmp_path, damage):
+    keys = tmp_path / "keys.json"
+    keys.write_text(keys.read_text().replace('"block": 8', damage))
+    with pytest.raises(faceveil.WrongKeys, match="damaged"):
+        faceveil.Vault.open()

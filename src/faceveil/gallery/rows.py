@@ -21,6 +21,7 @@ _NEXT_REVISION = state.update().values(revision=state.c.revision + 1).returning(
 _OF_PEOPLE = sa.select(_T.name, _T.sealed, _T.origin).where(
     _T.name.in_(sa.bindparam("names", expanding=True))
 )
+_OF_PERSON = sa.select(_T.sealed).where(_T.name == sa.bindparam("name"))
 _REVOKED = sa.select(revocations).where(revocations.c.origin == sa.bindparam("origin"))
 
 
@@ -62,6 +63,10 @@ class Rows:
     def keys(self) -> Generation:
         """The generation that this transaction's rows are under."""
         return self.cipher.keys
+
+    def templates_of(self, name: str) -> list[bytes]:
+        sealed = self.connection.scalars(_OF_PERSON, {"name": name}).all()
+        return self.cipher.decrypt([name] * len(sealed), sealed)
 
     def entries(self, people: Collection[str]) -> list[Entry]:
         rows = self.connection.execute(_OF_PEOPLE, {"names": list(people)}).all()
@@ -126,10 +131,6 @@ class Rows:
             log = [{"template_id": id, "revision": self.state.revision} for id in ids]
             self.connection.execute(removals.insert(), log)
 
-    def clear(self) -> None:
-        """Only while re-keying: nothing is logged for the search indexes."""
-        self.connection.execute(templates.delete())
-
     def revoke(self, origin: bytes) -> int:
         """Returns how many templates had come from that picture."""
         if not self.is_revoked(origin):
@@ -155,6 +156,13 @@ class Rows:
         self.update_state(generation=cipher.keys.id)
         self.cipher = cipher
         return moved
+
+    def start_over(self, cipher: RowCipher) -> list[str]:
+        """Move to a new generation of keys with no templates, and return who had some."""
+        people = self.names()
+        self.connection.execute(templates.delete())
+        self.rekey(cipher, list)
+        return people
 
     def update_state(self, **values: Any) -> None:
         self.connection.execute(state.update().values(values))

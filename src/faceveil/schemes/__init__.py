@@ -1,6 +1,6 @@
 """Face to template, template to bytes, scoring and search."""
 
-from faceveil.errors import WrongKeys
+from faceveil.errors import BadInput, WrongKeys
 from faceveil.keys.keyring import Keyring
 from faceveil.schemes.protocol import Scheme
 from faceveil.schemes.rotation import Rotation
@@ -12,5 +12,8 @@ def scheme_of(keyring: Keyring) -> Scheme:
         return Rotation(keyring.model.dim)
     if keyring.scheme == "sparse":
         settings = keyring.settings
-        return Sparse(settings["block"], tuple(settings["size"]), settings["projection"])
+        try:
+            return Sparse(settings["block"], tuple(settings["size"]), settings["projection"])
+        except (KeyError, TypeError, BadInput):
+            raise WrongKeys("the keyring's settings of the sparse scheme are damaged") from None
     raise WrongKeys(f"the keyring is for the scheme {keyring.scheme!r}; upgrade faceveil")

@@ -1,7 +1,7 @@
 """What a protection scheme gives the vault. A template is bytes of one fixed length."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,10 +34,6 @@ class Scheme(Protocol):
     @property
     def compact_length(self) -> int: ...
 
-    @property
-    def pairwise(self) -> bool:
-        """Whether `scores` alone can decide, or only the whole gallery can."""
-
     def protector(self, key: bytes) -> Callable[[Any], bytes]:
         """The keyed transform from a face to its template."""
 
@@ -49,7 +45,12 @@ class Scheme(Protocol):
 
     def expand(self, compact: bytes) -> bytes: ...
 
+    def index(self) -> Index: ...
+
+
+@runtime_checkable
+class Pairwise(Protocol):
+    """A scheme in which two templates alone can decide. In others, only the whole gallery can."""
+
     def scores(self, probe: bytes, templates: Sequence[bytes]) -> Scores:
         """Higher for more alike."""
-
-    def index(self) -> Index: ...

@@ -18,8 +18,6 @@ _SPACING = {4: 0.3352, 6: 0.1041}
 
 
 class Rotation:
-    pairwise = True
-
     def __init__(self, dim: int) -> None:
         # With 8 bits, rounding reorders near ties among a million short templates. Long ones lose
         # less to rounding, and with 12 bits would not fit a 256x256 cover.

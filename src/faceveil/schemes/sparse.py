@@ -10,8 +10,7 @@ from faceveil.errors import BadInput
 from faceveil.faces.crops import Crop
 from faceveil.keys import derive
 from faceveil.schemes import entropy
-from faceveil.schemes.codes import unit_rows
-from faceveil.schemes.protocol import Mover, Scores
+from faceveil.schemes.protocol import Mover
 from faceveil.schemes.sparse_index import SparseIndex
 
 # The square root evens out lighting, which on Yale B more than halves the errors.
@@ -51,10 +50,6 @@ class Sparse:
             raise BadInput(f"a projection cannot have more than the template's {self.count} values")
 
     @property
-    def pairwise(self) -> bool:
-        return False
-
-    @property
     def count(self) -> int:
         return (self.size[0] // self.block) * (self.size[1] // self.block)
 
@@ -89,12 +84,6 @@ class Sparse:
     def values(self, templates: Sequence[bytes]) -> NDArray[np.uint8]:
         rows = [entropy.decode(template, self.count) for template in templates]
         return np.array(rows, np.uint8).reshape(-1, self.count)
-
-    def scores(self, probe: bytes, templates: Sequence[bytes]) -> Scores:
-        """Correlations. They say more of the lighting than of the person, so decide nothing."""
-        values = self.values([probe, *templates])
-        rows = unit_rows(values - values.mean(axis=1, keepdims=True))
-        return np.asarray(rows[1:] @ rows[0])
 
     def index(self) -> SparseIndex:
         if self.projection is None:

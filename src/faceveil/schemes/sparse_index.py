@@ -65,9 +65,8 @@ class SparseIndex:
         if expected >= 1:
             value = float(scores[int(expected) - 1])
             return Threshold(max(value, _LEAST_THRESHOLD), fmr, "measured")
-        tail = scores[
-            : max(3, len(scores) // 5)
-        ]  # too few to see so far: continue it as exponential
+        # There are too few to see so far, so their tail is continued as an exponential.
+        tail = scores[: max(3, len(scores) // 5)]
         value = float(scores[0] - math.log(expected) * np.mean(tail[:-1] - tail[-1]))
         if value >= 1:
             raise GalleryTooSmall(

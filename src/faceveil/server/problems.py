@@ -53,11 +53,8 @@ async def _handle(request: Request, error: Exception) -> JSONResponse:
         kind = _KINDS.get(status) or HTTPStatus(status).phrase.replace(" ", "")
     elif isinstance(error, RequestValidationError):  # whose own text would repeat the input
         first = error.errors()[0]
-        status, kind, message = (
-            422,
-            "BadInput",
-            f"{'.'.join(map(str, first['loc']))}: {first['msg']}",
-        )
+        status, kind = 422, "BadInput"
+        message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
     elif isinstance(error, ClientDisconnect):
         status, kind, message = 400, "BadInput", "the body was cut short"
     elif status is None and isinstance(error, errors.FaceveilError):
