@@ -127,21 +127,9 @@ def ito_data(root: Path) -> ItoData:
     tests, training, afd_training = {}, None, None
     if folder := find(root, "celeba"):
         training = celeba(folder)
-    elif (
-        folder := find(root, "lfwtrain") or find(root.resolve().parent, "lfwtrain")
-        if find(root, "lfw")
-        else None
-    ):
-        training = Photos.in_folder(folder)
     if folder := find(root, "lfw"):
         tests["LFW"] = lfw(folder)
-        if training is None:
-            everybody, tested = (
-                Photos.in_folder(folder),
-                {p.parent for p in tests["LFW"].photos.paths},
-            )
-            unused = np.array([path.parent not in tested for path in everybody.paths])
-            training = everybody.only(unused, "LFW's people who are in no pair")
+        training = training or _beside_lfw(root, folder, tests["LFW"])
     else:
         everybody = Photos.in_folder(root)
         half = everybody.people % 2 == 0
@@ -202,6 +190,15 @@ def source_of(path: Path) -> PictureSource:
     if planes.size != np.prod(_AR_RAW):
         raise BadInput(f"{path} is not one of AR's 768x576 raw pictures")
     return planes.reshape(_AR_RAW).transpose(1, 2, 0)
+
+
+def _beside_lfw(root: Path, folder: Path, protocol: Protocol) -> Photos:
+    """Training photos of people who are not tested."""
+    if apart := find(root, "lfwtrain") or find(root.resolve().parent, "lfwtrain"):
+        return Photos.in_folder(apart)
+    everybody, tested = Photos.in_folder(folder), {path.parent for path in protocol.photos.paths}
+    unused = np.array([path.parent not in tested for path in everybody.paths])
+    return everybody.only(unused, "LFW's people who are in no pair")
 
 
 def _ar(folder: Path) -> CropSet:

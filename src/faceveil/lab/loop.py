@@ -39,9 +39,8 @@ class Schedule:
     epochs: int
     steps: int  # in an epoch
     rate: float
-    plateau: bool = (
-        False  # Ito's: a fifth of the rate after five epochs without gain; else one cycle
-    )
+    # Ito's: a fifth of the rate after five epochs without gain. Otherwise the rate has one cycle.
+    plateau: bool = False
     validation_steps: int = 0
 
 

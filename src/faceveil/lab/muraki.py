@@ -1,8 +1,6 @@
 """Muraki et al.'s figures 2 to 4 and tables 1 and 2."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -11,16 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from faceveil.errors import BadInput
-from faceveil.faces.catalogue import load_cropper
-from faceveil.faces.crops import Crop, Cropper
-from faceveil.keys import derive
 from faceveil.lab import datasets, inversion, metrics
+from faceveil.lab.crops import Crops
 from faceveil.lab.report import Estimate, Report, Row, picture_grid
-from faceveil.pictures import Pixels, load_picture
+from faceveil.pictures import Pixels
 from faceveil.schemes import entropy
-from faceveil.schemes.lasso import Classifier
-from faceveil.schemes.sparse import TONE, Sparse, block_means, permuted
+from faceveil.schemes.sparse import TONE, Sparse, block_means
 
 # Table 1, in bytes, by block size: proposed, downsampled, randomly projected.
 _PUBLISHED = {
@@ -38,67 +32,7 @@ _PUBLISHED = {
         15: (78, 146, 704),
     },
 }
-_SIZES = {"Extended Yale B": (168, 192), "AR": (120, 165)}
 _DIMENSIONS = (30, 56, 120, 504)  # those of the sparse classifier's own paper
-_KEY = b"muraki"
-
-
-@dataclass(frozen=True)
-class Crops:
-    source: datasets.CropSet
-    pixels: Pixels  # (photos, height, width)
-
-    @classmethod
-    def load(cls, source: datasets.CropSet, model: str | None) -> "Crops":
-        """With a model, its detector cuts the faces out; without, the photos are crops."""
-        photos = source.photos
-        own = load_picture(datasets.source_of(photos.paths[0])).pixels.shape[1::-1]
-        size = _SIZES.get(photos.name) or (Sparse.size if model or own[0] * own[1] > 2**15 else own)
-        cropper, crops = load_cropper(model, size, "cpu") if model else Cropper(size), []
-        for path in photos.paths:
-            try:
-                crops.append(cropper.embed(datasets.source_of(path), "center").pixels)
-            except BadInput as error:
-                raise type(error)(f"{path}: {error}") from None
-        if len(photos.paths) < 2 * len(set(photos.people)) or len(set(photos.people)) < 2:
-            raise BadInput(f"{photos.name} needs two people, and two photos a person on average")
-        return cls(source, np.array(crops))
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.pixels.shape[2], self.pixels.shape[1]
-
-    @cached_property
-    def order(self) -> NDArray[np.intp]:
-        return derive.permutation(_KEY, "pixels", self.pixels[0].size)
-
-    def block_for(self, dimension: int) -> int:
-        return max(1, round((self.pixels[0].size / dimension) ** 0.5))
-
-    def downsampled(self, block: int) -> Pixels:
-        return np.array([block_means(crop, block) for crop in self.pixels]).round().astype(np.uint8)
-
-    def proposed(self, block: int) -> Pixels:
-        means = [block_means(permuted(crop, self.order), block) for crop in self.pixels]
-        return np.array(means).round().astype(np.uint8)
-
-    def projection(self, dimension: int) -> NDArray[np.float32]:
-        return np.random.default_rng(0).standard_normal(
-            (dimension, self.pixels[0].size), np.float32
-        )
-
-    def product(self, block: int, key: bytes = _KEY) -> list[bytes]:
-        protect = Sparse(block, self.size).protector(key)
-        return [protect(Crop(crop)) for crop in self.pixels]
-
-    def recognised(self, templates: NDArray[np.number], seed: int) -> float:
-        """Per cent of the probes."""
-        gallery, people = self.source.split(seed), self.source.photos.people
-        rows = templates.reshape(len(templates), -1)
-        named = (
-            Classifier(rows[gallery], people[gallery]).classify(rows[~gallery]).residuals.argmin(1)
-        )
-        return 100 * float(np.mean(named == people[~gallery]))
 
 
 def reproduce(data: Path, out: Path, model: str | None, quick: bool) -> Path:

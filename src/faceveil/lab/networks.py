@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-BLOCK = 8
+from faceveil.stego.views import BLOCK
+
 BLOCK_SAMPLES = BLOCK * BLOCK * 3
 
 

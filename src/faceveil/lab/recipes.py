@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from faceveil.lab.networks import BLOCK, BLOCK_SAMPLES
+from faceveil.lab.networks import BLOCK_SAMPLES
+from faceveil.stego.views import BLOCK
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from faceveil.lab import channels, loop
 from faceveil.lab.covers import Covers
-from faceveil.lab.networks import BLOCK, Extractor, Hider
+from faceveil.lab.networks import Extractor, Hider
 from faceveil.lab.perceptual import PerceptualLoss
 from faceveil.lab.recipes import RECIPES, Recipe
+from faceveil.stego.views import BLOCK, SIDE
 
 CROP = 32
 BATCH = 64
@@ -81,7 +82,7 @@ def train(
     settings = {"perceptual": perceptual, "covers": str(covers)}
     history = loop.fit(task, schedule, accelerator, out / f"{profile}.pt", settings, seed)
     if accelerator.is_main_process:
-        picture = torch.zeros(1, 256, 256, 3, dtype=torch.uint8)
+        picture = torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8)
         readings = task.cpu().extractor(picture).detach()
         _export(task.extractor, {"pictures": picture}, out / f"{profile}-extractor.onnx")
         _export(task.hider, {"covers": picture, "steps": readings}, out / f"{profile}-hider.onnx")

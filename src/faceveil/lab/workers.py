@@ -1,7 +1,6 @@
 """Small networks gain little from threads, so on a CPU each core takes a whole job."""
 
 import multiprocessing
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -11,6 +10,7 @@ import threadpoolctl
 import torch
 from tqdm import tqdm
 
+from faceveil.faces.runtime import cores
 from faceveil.lab.ito.bench import Bench, Settings
 
 _T = TypeVar("_T")
@@ -22,7 +22,7 @@ class Workers:
         self._bench, self._pool = bench, None
         if bench.accelerator.device.type == "cpu" and bench.size.folded:
             context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST), context)
+            self._pool = ProcessPoolExecutor(min(cores(), _MOST), context)
 
     def for_each(self, job: Callable[[Bench, str], _T], names: Sequence[str]) -> dict[str, _T]:
         if self._pool:

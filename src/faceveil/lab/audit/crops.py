@@ -8,8 +8,8 @@ import numpy as np
 from faceveil.gallery.cipher import RowCipher
 from faceveil.keys.keyring import Generation
 from faceveil.lab import inversion, metrics
+from faceveil.lab.crops import Crops
 from faceveil.lab.metrics import Scores
-from faceveil.lab.muraki import Crops
 from faceveil.lab.report import Row
 from faceveil.pictures import Pixels
 from faceveil.schemes.lasso import Classifier
@@ -27,10 +27,8 @@ def attack(crops: Crops) -> tuple[list[Row], dict[str, Pixels]]:
     )
 
     shape, scheme = crops.pixels.shape[1:], Sparse(block, crops.size)
-    published, averaging = (
-        crops.proposed(block),
-        inversion.averaging_matrix(crops.order, shape, block),
-    )
+    published = crops.proposed(block)
+    averaging = inversion.averaging_matrix(crops.order, shape, block)
     stored = crops.product(block, secrets.token_bytes(32))
     ours, guessed = scheme.values(stored), scheme.values(crops.product(block))
     sealed = RowCipher(Generation.generate(), b"audit").encrypt([""] * len(stored), stored)

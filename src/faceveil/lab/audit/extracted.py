@@ -1,6 +1,6 @@
 """Ito's section IV-F: what the extractor's output gives away (tables VI to IX, figure 13)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,7 @@ _PAIRS = 1200
 @dataclass
 class Drawn:
     scores: Scores
-    examples: list[tuple[Pixels, Pixels, float]] = field(
-        default_factory=list
-    )  # face, drawn, cosine
+    examples: list[tuple[Pixels, Pixels, float]]  # face, drawn, cosine
 
 
 def against_raw(bench: Bench, name: str) -> dict[str, Scores]:
@@ -73,10 +71,8 @@ def drawn_again(bench: Bench, name: str) -> Drawn:
             (read - networks.extract("fine", cover[None])).reshape(len(rows), -1)[:, :dim]
         )
 
-    own, checkpoint = (
-        bench.training.usable[:20_000],
-        bench.settings.networks / f"NbNet-{''.join(filter(str.isalpha, name))}.pt",
-    )
+    own = bench.training.usable[:20_000]
+    checkpoint = bench.settings.networks / f"NbNet-{''.join(filter(str.isalpha, name))}.pt"
     pictures = nbnet.rebuilt(
         bench, own, features(bench.training, own), features(faces, pairs[:, 1]), checkpoint
     )

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from faceveil.lab import loop
 from faceveil.lab.ito.bench import Bench
-from faceveil.lab.ito.method import planes
+from faceveil.lab.ito.method import pixels_of, planes
 from faceveil.lab.perceptual import PerceptualLoss
 from faceveil.pictures import Pixels
 
@@ -80,26 +80,9 @@ def rebuilt(
     task = _Drawing(bench, rows, known)
     steps = 30 if bench.settings.quick else 600 if bench.size.folded else 80_000
     checkpoint.unlink(missing_ok=True)  # the features may be under other keys than last time
-    loop.fit(
-        task,
-        loop.Schedule(1, steps, 5e-3 if bench.size.folded else 2e-4),
-        bench.accelerator,
-        checkpoint,
-        {},
-    )
+    schedule = loop.Schedule(1, steps, 5e-3 if bench.size.folded else 2e-4)
+    loop.fit(task, schedule, bench.accelerator, checkpoint, {})
     checkpoint.unlink()
     with torch.no_grad():
-        drawn = torch.cat(
-            [
-                task.network(part.to(task.device))
-                for part in torch.split(torch.from_numpy(unseen), 64)
-            ]
-        )
-    return (
-        (127.5 * (drawn + 1))
-        .round()
-        .to("cpu", torch.uint8)
-        .permute(0, 2, 3, 1)
-        .contiguous()
-        .numpy()
-    )
+        parts = torch.split(torch.from_numpy(unseen).to(task.device), 64)
+        return pixels_of(127.5 * (torch.cat([task.network(part) for part in parts]) + 1))

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from faceveil.lab import datasets, inversion, metrics, product
 from faceveil.lab.audit import steganalysis, subjects
 from faceveil.lab.audit.linking import Trials, linkage
-from faceveil.lab.ito.bench import SIDE, Bench, Carrier, square
+from faceveil.lab.ito.bench import Bench, Carrier, square
 from faceveil.lab.ito.faces import Faces
 from faceveil.lab.metrics import Scores
 from faceveil.lab.report import Row
 from faceveil.pictures import Pixels, load_picture, pictures_in
 from faceveil.stego import networks
+from faceveil.stego.views import SIDE
 
 LEFT_OVER = "see the face in stego minus cover"
 KNOWN_COVER = "link pictures, knowing the cover"
@@ -104,9 +105,8 @@ def natural_covers(data: Path, quick: bool, fallback: Faces) -> tuple[Pixels, ND
 @cache
 def _clean_features(bench: Bench) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     covers, _ = natural_covers(bench.settings.data, bench.settings.quick, bench.training)
-    return np.array(list(map(steganalysis.lsb_score, covers))), np.array(
-        list(map(steganalysis.spam, covers))
-    )
+    lsb = np.array([steganalysis.lsb_score(cover) for cover in covers])
+    return lsb, np.array([steganalysis.spam(cover) for cover in covers])
 
 
 def _summary(stegos: Pixels, cover: Pixels, profile: str) -> NDArray[np.float32]:

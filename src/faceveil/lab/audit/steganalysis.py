@@ -45,10 +45,8 @@ def chi_square(plane: Plane) -> float:
 
 def regular_singular(plane: Plane) -> float:
     """Fridrich, Goljan and Du (2001), on groups of four with the middle two flipped."""
-    groups, mask = (
-        plane[:, : plane.shape[1] // 4 * 4].reshape(-1, 4).T,
-        np.array([[0], [1], [1], [0]], np.int16),
-    )
+    groups = plane[:, : plane.shape[1] // 4 * 4].reshape(-1, 4).T
+    mask = np.array([[0], [1], [1], [0]], np.int16)
 
     def lead(values: Plane, shift: int) -> float:
         """Regular groups less singular ones."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from faceveil.errors import UnsuitableCover
 from faceveil.keys import derive, seal
 from faceveil.lab.audit.pictures import natural_covers
 from faceveil.lab.ito.bench import Bench
@@ -46,7 +47,10 @@ def attack(bench: Bench, name: str) -> Row:
         return codec
 
     def reading(codec: Codec, n: int) -> Floats:
-        stego = codec.write(secrets.token_bytes(length), covers[n % len(covers)])
+        try:
+            stego = codec.write(secrets.token_bytes(length), covers[n % len(covers)])
+        except UnsuitableCover:
+            stego = covers[n % len(covers)]
         return networks.extract(profile.name, stego[None]).ravel() / codec.lattice.step
 
     on_lattice, distances = [], []

@@ -9,7 +9,7 @@ from torch.nn import functional
 from faceveil.lab import loop
 from faceveil.lab.ito import layers, networks
 from faceveil.lab.ito.faces import Faces
-from faceveil.lab.ito.method import Batch, Method
+from faceveil.lab.ito.method import Batch, Method, pixels_of
 from faceveil.lab.ito.sizes import Size
 from faceveil.lab.perceptual import PerceptualLoss
 
@@ -52,10 +52,7 @@ class DeepSteganography(Method):
         return {"cover": cover, "secret": secret, "total": cover + 0.75 * secret}
 
     def read(self, stegos: Tensor, faces: Faces) -> NDArray[np.float32]:
-        revealed = (127.5 * (self.revealer(stegos) + 1)).round().clamp(0, 255)
-        return faces.recognise(
-            revealed.to("cpu", torch.uint8).permute(0, 2, 3, 1).contiguous().numpy()
-        )
+        return faces.recognise(pixels_of(127.5 * (self.revealer(stegos) + 1)))
 
 
 class Miais(Method):
@@ -109,10 +106,8 @@ class Miais(Method):
 
 def _triplet(features: Tensor, people: Tensor) -> Tensor:
     """With each face's farthest mate and nearest stranger in the batch."""
-    distances, same = (
-        (2 - 2 * features @ features.T).clamp(min=1e-6).sqrt(),
-        people[:, None] == people,
-    )
+    distances = (2 - 2 * features @ features.T).clamp(min=1e-6).sqrt()
+    same = people[:, None] == people
     farthest, nearest = (distances * same).amax(1), distances.masked_fill(same, 2).amin(1)
     return functional.relu(farthest - nearest + 1.2).mean()
 

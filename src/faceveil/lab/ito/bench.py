@@ -29,8 +29,8 @@ from faceveil.lab.metrics import Scores
 from faceveil.lab.perceptual import PerceptualLoss
 from faceveil.pictures import Pixels, load_picture
 from faceveil.stego import challenge
+from faceveil.stego.views import SIDE
 
-SIDE = 256
 ON_AFD = "-afd"
 _VARIANT = re.compile(r"Proposed_([IF]_[FA])(-no-reconstruction)?(-no-perceptual)?(-no-matrix)?")
 _COMPACT_EPOCHS = {"Proposed": 8, "DS": 4, "MIAIS": 4}  # of 100 steps

@@ -1,6 +1,5 @@
 """A data set's faces as the networks take them. Nothing of them is cached on disk."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -16,6 +15,7 @@ from faceveil.faces.embedding import Embedding
 from faceveil.faces.locate import cut_out, locate
 from faceveil.faces.model import FaceModel, align
 from faceveil.faces.photo import Photo
+from faceveil.faces.runtime import at_work, cores
 from faceveil.lab.datasets import Photos
 from faceveil.lab.ito.sizes import Size
 from faceveil.pictures import PictureSource, Pixels
@@ -26,8 +26,9 @@ _B = TypeVar("_B")
 
 
 def in_parallel(work: Callable[[_A], _B], items: Sequence[_A], label: str) -> list[_B]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(tqdm(pool.map(work, items), label, len(items), leave=False, disable=None))
+    with ThreadPoolExecutor(cores()) as pool:
+        results = pool.map(at_work()(work), items)
+        return list(tqdm(results, label, len(items), leave=False, disable=None))
 
 
 class Faces:

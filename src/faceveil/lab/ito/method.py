@@ -101,7 +101,7 @@ class Method(loop.Task):
         pictures = planes(faces.crops(rows), self.device) / 127.5 - 1
         secrets = self.secrets(pictures, torch.from_numpy(faces.features[rows]).to(self.device))
         stegos = self.saved(self.hider(secrets, planes(covers, self.device)))
-        return stegos.round().to("cpu", torch.uint8).permute(0, 2, 3, 1).contiguous().numpy()
+        return pixels_of(stegos)
 
     @torch.no_grad()
     def extract(self, stegos: Pixels, faces: Faces) -> NDArray[np.float32]:
@@ -110,6 +110,11 @@ class Method(loop.Task):
 
 def planes(pictures: Pixels, device: torch.device) -> Tensor:
     return torch.tensor(pictures, device=device).permute(0, 3, 1, 2).contiguous().float()
+
+
+def pixels_of(planes: Tensor) -> Pixels:
+    levels = planes.round().clamp(0, 255).to("cpu", torch.uint8)
+    return levels.permute(0, 2, 3, 1).contiguous().numpy()
 
 
 def _starts_well(name: str) -> bool:

@@ -95,7 +95,6 @@ class Proposed(Method):
             return features
         key = bytes(self.matrix_key.tolist())
         if key not in self._matrices:
-            self._matrices[key] = torch.from_numpy(derive.rotation(key, features.shape[1])).to(
-                features
-            )
+            rotation = derive.rotation(key, features.shape[1])
+            self._matrices[key] = torch.from_numpy(rotation).to(features)
         return (features @ self._matrices[key]).float()
