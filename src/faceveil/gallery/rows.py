@@ -12,7 +12,7 @@ from faceveil.gallery.schema import challenges, removals, revocations, state, te
 from faceveil.keys.keyring import Generation
 from faceveil.results import TemplateRecord
 
-BATCH = 20_000
+BATCH = 500  # larger ones outlive the garbage collector's young generations, and cost double
 _T = templates.c
 
 # The statements of every call are built once.
