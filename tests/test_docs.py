@@ -53,7 +53,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-BASE = {"card", "errors", "files", "names", "pictures", "results", "thresholds"}
+BASE = {"card", "errors", "files", "names", "pictures", "results", "shrinking", "thresholds"}
 STAGES = {
     "faces": set(),
     "keys": set(),

@@ -1,6 +1,7 @@
 """Covers in, stego files out."""
 
 import io
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -186,3 +187,15 @@ def test_a_large_robust_picture_reads_as_it_is_and_shrunk(vault, size):
     # The format's own definition of the page, without the reader's short cuts.
     page = Image.fromarray(stego.pixels).resize((256, 256), Image.Resampling.BICUBIC)
     assert vault.compare(Stego(np.asarray(page)), face(1)).score > 0.99
+
+
+def test_a_large_cover_with_ever_more_black_and_white_is_refused_before_it_fails():
+    large, probe, accepted = cv2.resize(COVER, (1600, 1200)) - 128.0, face(1, dim=512), 0
+    with faceveil.Vault.create(model=faceveil.ExternalModel("test", 512, 0.4)) as vault:
+        for contrast in np.arange(1, 2.5, 0.04):
+            cover = (128 + contrast * large).clip(0, 255).astype(np.uint8)
+            with suppress(faceveil.UnsuitableCover):
+                stego = vault.hide(probe, cover, robust=True)
+                assert vault.compare(stego, probe)
+                accepted += 1
+    assert accepted > 10

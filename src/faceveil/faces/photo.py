@@ -3,6 +3,7 @@
 import cv2
 
 from faceveil.pictures import PictureSource, Pixels, load_picture, read_source
+from faceveil.shrinking import halved
 
 _FIRST_SIDE = 600
 
@@ -29,7 +30,7 @@ class Photo:
         scale = long_side / max(pixels.shape[:2])
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
-        return cv2.resize(pixels, size, interpolation=method)
+        return cv2.resize(halved(pixels, 2 * min(size)), size, interpolation=method)
 
     def _decode(self, least_side: int) -> None:
         picture = load_picture(self._source, least_side=least_side)

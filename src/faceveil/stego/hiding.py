@@ -4,33 +4,32 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 from PIL import Image
 
 from faceveil.errors import UnsuitableCover
 from faceveil.pictures import Picture, Pixels, load_picture
+from faceveil.shrinking import halved, shrunk
 from faceveil.stego.codec import Codec
 from faceveil.stego.picture import Stego
 from faceveil.stego.profiles import ROBUST
-from faceveil.stego.views import SIDE, halved, shrunk
+from faceveil.stego.views import SIDE
 
-_CHAT_SIDE = 1280
 _CHAT_QUALITY = 75
-_LARGE_COVER = 1024  # short sides
-_THUMBNAIL_SIDE = 350
+_CHAT_SIDE, _THUMBNAIL_SIDE = 1280, 1024  # long sides
+_LARGE_COVER = 700  # its short side
 
 
 def hide(payload: bytes, cover: Picture, codec: Codec) -> Stego:
-    def holds(file: bytes) -> bool:
-        return payload in codec.read(load_picture(file).pixels)
-
     robust = codec.profile is ROBUST
     if robust and cover.alpha is None and min(cover.pixels.shape[:2]) >= _LARGE_COVER:
-        # Each look at a large picture is dear. A thumbnail is as hard a test as all below.
+        # Each look at a large picture is dear. If a JPEG thumbnail of the first attempt needs no
+        # error correction, all of that is left for what else may happen to the picture.
         draft = codec.draft(payload, cover.pixels)
-        if holds(_sent(_chat_sized(halved(draft, _THUMBNAIL_SIDE)))):
+        if any(next(codec.read(copy), None) == payload for copy in _thumbnails(draft)):
             return Stego(replace(cover, pixels=draft), robust=True)
     picture = replace(cover, pixels=codec.write(payload, cover.pixels))
-    if robust and not all(map(holds, _as_received(picture.on_white()))):
+    if robust and not all(payload in codec.read(copy) for copy in _as_sent(picture.on_white())):
         raise UnsuitableCover(
             "this cover cannot hold a robust payload through JPEG; choose a larger photo, or one "
             "with less pure black, pure white or transparency"
@@ -38,20 +37,29 @@ def hide(payload: bytes, cover: Picture, codec: Codec) -> Stego:
     return Stego(picture, robust=robust)
 
 
-def _as_received(pixels: Pixels) -> Iterator[bytes]:
+def _as_sent(pixels: Pixels) -> Iterator[Pixels]:
     """The picture as a chat app would pass it on, and as its own JPEG file would show it."""
-    pixels = _chat_sized(pixels)
-    yield _sent(pixels)
-    yield Stego(pixels, robust=True).to_bytes("jpeg")
+    # This filter's overshoot is clipped at black and white, which makes it the hardest to survive.
+    resized = Image.fromarray(pixels).resize(_within(pixels, _CHAT_SIDE), Image.Resampling.LANCZOS)
+    yield _through_jpeg(pixels := np.asarray(resized))
+    yield load_picture(Stego(pixels, robust=True).to_bytes("jpeg")).pixels
 
 
-def _chat_sized(pixels: Pixels) -> Pixels:
+def _thumbnails(pixels: Pixels) -> Iterator[Pixels]:
+    """The smaller comes first: it is the harder test, but the quicker."""
+    for least_side in (_LARGE_COVER // 2, _LARGE_COVER):
+        small = halved(pixels, least_side)
+        yield _through_jpeg(shrunk(small, _within(small, _THUMBNAIL_SIDE)))
+
+
+def _within(pixels: Pixels, long_side: int) -> tuple[int, int]:
+    """A width and height, never larger than the picture's or smaller than a page's."""
     height, width, _ = pixels.shape
-    scale = max(_CHAT_SIDE / max(height, width), SIDE / min(height, width))
-    return shrunk(pixels, (round(width * scale), round(height * scale))) if scale < 1 else pixels
+    scale = min(1, max(long_side / max(height, width), SIDE / min(height, width)))
+    return round(width * scale), round(height * scale)
 
 
-def _sent(pixels: Pixels) -> bytes:
+def _through_jpeg(pixels: Pixels) -> Pixels:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=_CHAT_QUALITY)
-    return file.getvalue()
+    return load_picture(file.getvalue()).pixels

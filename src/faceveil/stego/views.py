@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from faceveil.pictures import Pixels
+from faceveil.shrinking import halved, shrunk
 from faceveil.stego.lattice import Floats
 
 SIDE = 256
@@ -70,18 +71,6 @@ class Scaled:
         levels = np.rint(128 + change[0] / unit).astype(np.uint8)
         result = cv2.resize(levels, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         return cv2.addWeighted(pixels, 1, result, unit, -128 * unit, dst=result)
-
-
-def shrunk(pixels: Pixels, size: tuple[int, int]) -> Pixels:
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-
-
-def halved(pixels: Pixels, least_side: int) -> Pixels:
-    """As often as that is exact and leaves `least_side`. No other shrinking is as quick."""
-    height, width, _ = pixels.shape
-    if height % 2 or width % 2 or min(height, width) < 2 * least_side:
-        return pixels
-    return halved(shrunk(pixels, (width // 2, height // 2)), least_side)
 
 
 def _add(pixels: Pixels, change: Floats) -> Pixels:

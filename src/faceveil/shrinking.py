@@ -1,0 +1,17 @@
+"""Making pixels fewer, by averaging."""
+
+import cv2
+
+from faceveil.pictures import Pixels
+
+
+def shrunk(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def halved(pixels: Pixels, least_side: int) -> Pixels:
+    """As often as that is exact and leaves `least_side`. No other shrinking is as quick."""
+    height, width, _ = pixels.shape
+    if height % 2 or width % 2 or min(height, width) < 2 * least_side:
+        return pixels
+    return halved(shrunk(pixels, (width // 2, height // 2)), least_side)
