@@ -132,7 +132,7 @@ class Capture:
         """Each name with its probe. The counts are compared first: a slip would mislabel faces."""
         if isinstance(names, str | bytes) or isinstance(faces, str | bytes):
             raise BadInput("give a list of names and a list of faces")
-        names, faces = list(names), faces if isinstance(faces, Collection) else list(faces)
+        names, faces = tuple(names), faces if isinstance(faces, Collection) else list(faces)
         if len(names) != len(faces):
             raise BadInput(f"there are {len(names)} names for {len(faces)} faces")
         for pair in zip(names, self.probes(faces), strict=True):

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from faceveil.capture import Probe
 from faceveil.errors import BadInput, DifferentPerson
-from faceveil.gallery.rows import Entry, Rows
+from faceveil.gallery.rows import BATCH, Entry, Rows
 from faceveil.names import normal_name
 from faceveil.results import Enrolment, Refusal
 from faceveil.schemes.protocol import Pairwise, Scheme
@@ -15,15 +16,22 @@ MAX_TEMPLATES = 1000  # for one person
 # One photo's templates stay above this through a robust picture, or a hundred re-keyings. So a
 # repeat is recognised by its template, and no hash of a photo is needed.
 _SAME_PHOTO = 0.99
+_Numbered = tuple[int, tuple[str, Probe | BadInput]]
 
 
 def admit(
-    rows: Rows,
-    templates: Templates,
-    faces: Iterable[tuple[int, tuple[str, Probe | BadInput]]],
-    least_score: float | None,
+    rows: Rows, templates: Templates, faces: Iterable[_Numbered], least_score: float | None
 ) -> Enrolment:
     """Add those that are new and fit their names. The faces come numbered, for the report."""
+    report, waiting = Enrolment(), iter(faces)
+    while some := list(islice(waiting, BATCH)):
+        report.include(_admit(rows, templates, some, least_score))
+    return report
+
+
+def _admit(
+    rows: Rows, templates: Templates, faces: list[_Numbered], least_score: float | None
+) -> Enrolment:
     report, entries = Enrolment(), {}
     for position, (name, probe) in faces:
         try:

@@ -51,10 +51,15 @@ class Lasso:
         bounds = bound if barred is None else np.where(barred, np.float32(np.inf), bound)
         # The state is the coefficients plus the scaled dual, which clipping tells apart.
         state = np.zeros((len(probes), len(self._atoms)), np.float32)
-        for _ in range(iterations):
-            dual = np.minimum(np.maximum(state, -bounds), bounds)
-            misfit = targets - (state - 2 * dual) @ self._atoms
-            state += _RELAXATION * (misfit @ self._atoms.T - dual)
+        dual, work, floors = np.empty_like(state), np.empty_like(state), -bounds
+        for _ in range(iterations):  # in place: fresh arrays of this size cost more than the sums
+            np.minimum(np.maximum(state, floors, out=dual), bounds, out=dual)
+            np.subtract(state, dual, out=work)
+            work -= dual
+            np.matmul(targets - work @ self._atoms, self._atoms.T, out=work)
+            work -= dual
+            work *= _RELAXATION
+            state += work
         return np.asarray(state - np.clip(state, -bounds, bounds))
 
 
