@@ -108,7 +108,7 @@ def test_errors_have_one_shape_and_metrics_count_them(vault, serve):
         422: http.post("/v1/challenges", json={"name": 7}, headers=bearer),
         400: http.post(
             "/v1/challenges",
-            content=b"[" * 9000,
+            content=b"[" * 9000 + b"\xff",
             headers=bearer | {"Content-Type": "application/json"},
         ),
     }
