@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faceveil.schemes import coarse
 from faceveil.schemes.codes import Packing
 from faceveil.schemes.rotation import Rotation
 from tests.support import face
@@ -30,7 +31,8 @@ def test_scores_survive_protection_compaction_and_a_new_key(dim, person):
 
 
 @pytest.mark.parametrize("dim", [127, 128])
-def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
+def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim, monkeypatch):
+    monkeypatch.setattr(coarse, "_PART", 14_900)  # the last parts are shorter than a shortlist
     random, scheme = np.random.default_rng(0), Rotation(dim)
     vectors = random.normal(size=(30_000, dim))
     templates = scheme.packing.pack(vectors)
@@ -57,15 +59,12 @@ def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
 
 
 def test_one_persons_many_templates_do_not_crowd_out_the_other_candidates():
-    random, index, pack = (
-        np.random.default_rng(0),
-        Rotation(128).index(),
-        Rotation(128).packing.pack,
-    )
-    vectors = random.normal(size=(10_000, 128))
-    vectors[:900] += 3 * vectors[0]
-    names = ["alice"] * 900 + [str(n) for n in range(9100)]
-    index.add(range(10_000), names, pack(vectors))
+    random, scheme = np.random.default_rng(0), Rotation(128)
+    index, pack = scheme.index(), scheme.packing.pack
+    vectors = random.normal(size=(30_000, 128))
+    vectors[:2000] += 3 * vectors[0]
+    names = ["alice"] * 2000 + [str(n) for n in range(28_000)]
+    index.add(range(30_000), names, pack(vectors))
     [found] = index.search(pack(vectors[0]), 5)
     assert found[0].name == "alice"
     assert len({candidate.name for candidate in found}) == 5

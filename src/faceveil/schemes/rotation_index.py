@@ -2,22 +2,18 @@
 
 import array
 import bisect
-import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faceveil.results import Candidate
-from faceveil.schemes.codes import Codes, Packing, cosines, unit_rows
+from faceveil.schemes.coarse import CoarseIndex
+from faceveil.schemes.codes import Codes, Packing, cosines
 
 _EXACT_UP_TO = 4096
-_SHORTLIST = 400
+_SHORTLIST = 1200
 _CHUNK = 4096
-# The best four levels for a standard normal value (Max, 1960). Rotation makes every template's
-# values close to normal, so the coarse pass needs no training and learns nothing of the gallery.
-_LEVELS = (-1.510, -0.4528, 0.4528, 1.510)
 
 
 class RotationIndex:
@@ -30,7 +26,7 @@ class RotationIndex:
         self._names: list[str] = []  # empty where the template was removed
         self._templates = bytearray()
         self._removed = 0
-        self._coarse: Any = None
+        self._coarse = CoarseIndex(self._packing.dim)
 
     def __len__(self) -> int:
         return len(self._ids) - self._removed
@@ -76,37 +72,18 @@ class RotationIndex:
         count = len(self._ids)
         if count <= max(_EXACT_UP_TO, 4 * wanted):
             return np.arange(count)
-        if self._coarse is None:
-            self._coarse = _coarse_index(self._packing.dim)
-        for start in range(self._coarse.ntotal, count, _CHUNK):
-            self._coarse.add(_in_pairs(self._codes(slice(start, start + _CHUNK))))
-        rows = self._coarse.search(_in_pairs(query), wanted)[1][0]
-        return np.sort(rows[rows >= 0])
+        for start in range(self._coarse.count, count, _CHUNK):
+            self._coarse.add(self._codes(np.arange(start, min(start + _CHUNK, count))))
+        return self._coarse.nearest(query, wanted)
 
     def _packed(self) -> NDArray[np.uint8]:
         return np.frombuffer(self._templates, np.uint8).reshape(-1, self._packing.length)
 
-    def _codes(self, rows: NDArray[np.intp] | slice) -> Codes:
-        return self._packing.unpack([self._packed()[rows].tobytes()])
+    def _codes(self, rows: NDArray[np.intp]) -> Codes:
+        return self._packing.unpack([self._packed().take(rows, axis=0).tobytes()])
 
     def _drop_removed(self) -> None:
         ids, names, packed = self._ids, self._names, self._packed()
         self._clear()
         kept = [at for at, name in enumerate(names) if name]
         self.add([ids[at] for at in kept], [names[at] for at in kept], [packed[kept].tobytes()])
-
-
-def _coarse_index(dim: int) -> Any:
-    import faiss
-
-    pairs = -(-dim // 2)
-    index = faiss.IndexPQFastScan(2 * pairs, pairs, 4, faiss.METRIC_INNER_PRODUCT)
-    grid = np.array(list(itertools.product(_LEVELS, repeat=2))) / np.sqrt(dim)
-    faiss.copy_array_to_vector(np.tile(grid.ravel(), pairs).astype(np.float32), index.pq.centroids)
-    index.is_trained = True
-    return index
-
-
-def _in_pairs(codes: Codes) -> NDArray[np.float32]:
-    rows = unit_rows(codes)
-    return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows
