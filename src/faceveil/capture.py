@@ -38,7 +38,6 @@ Loaded: TypeAlias = ExternalModel | FaceModel | Cropper
 ModelChoice: TypeAlias = str | os.PathLike[str] | Loaded
 
 _MOST_WORKERS = 32
-_BATCH = 10_000
 _BATCH_BYTES = 2**27
 _T = TypeVar("_T")
 
@@ -183,13 +182,15 @@ class Capture:
         return model
 
 
-def in_batches(items: Iterable[_T], probe_of: Callable[[_T], object]) -> Iterator[list[_T]]:
+def in_batches(
+    items: Iterable[_T], probe_of: Callable[[_T], object], most: int
+) -> Iterator[list[_T]]:
     """Cut so that a batch is small in memory, and is at most about a second's work to lose."""
     batch, weight, due = [], 0, time.monotonic() + 1
     for item in items:
         batch.append(item)
         weight += probe.pixels.nbytes if isinstance(probe := probe_of(item), Stego) else 0
-        if len(batch) == _BATCH or weight > _BATCH_BYTES or time.monotonic() > due:
+        if len(batch) == most or weight > _BATCH_BYTES or time.monotonic() > due:
             yield batch
             batch, weight, due = [], 0, time.monotonic() + 1
     if batch:

@@ -23,9 +23,11 @@ def admit(
     rows: Rows, templates: Templates, faces: Iterable[_Numbered], least_score: float | None
 ) -> Enrolment:
     """Add those that are new and fit their names. The faces come numbered, for the report."""
-    report, waiting = Enrolment(), iter(faces)
+    # In the names' order, the database passes through its index once instead of leaping about.
+    report, waiting = Enrolment(), iter(sorted(faces, key=lambda face: str(face[1][0])))
     while some := list(islice(waiting, BATCH)):
         report.include(_admit(rows, templates, some, least_score))
+    report.refusals.sort(key=lambda refusal: refusal.position)
     return report
 
 
@@ -55,7 +57,6 @@ def _admit(
             report.refusals.append(Refusal(position, error.with_traceback(None)))
     rows.add(admitted)
     report.added = len(admitted)
-    report.refusals.sort(key=lambda refusal: refusal.position)
     return report
 
 

@@ -37,6 +37,7 @@ from faceveil.thresholds import DEFAULT_FMR, DEFAULT_FPIR, check_rates
 FilePath: TypeAlias = str | os.PathLike[str]
 Progress: TypeAlias = Callable[[int], object] | None
 
+_ENROLMENTS, _SEARCHES = 50_000, 1000  # at once: each holds its lock for about a second
 _log = logging.getLogger("faceveil")
 
 
@@ -131,7 +132,7 @@ class Vault:
     ) -> Enrolment:
         """Add every face that can be used, and report the others. It is safe to run again."""
         report, labelled = Enrolment(), enumerate(self.capture.labelled(names, faces, progress))
-        for batch in in_batches(labelled, lambda item: item[1][1]):
+        for batch in in_batches(labelled, lambda item: item[1][1], _ENROLMENTS):
             with self.gallery.rows(write=True) as rows:
                 least = self._least_score(rows, force)
                 report.include(enrolment.admit(rows, self._templates, batch, least))
@@ -152,7 +153,7 @@ class Vault:
 
     def identify_many(self, faces: Faces, top: int = 5) -> list[Decision | Refusal]:
         """A decision or a refusal for each face. Neither is true without a match."""
-        batches = in_batches(self.capture.probes(faces), lambda probe: probe)
+        batches = in_batches(self.capture.probes(faces), lambda probe: probe, _SEARCHES)
         outcomes = (outcome for batch in batches for outcome in self._matcher.identify(batch, top))
         return [Refusal(n, o) if isinstance(o, BadInput) else o for n, o in enumerate(outcomes)]
 
