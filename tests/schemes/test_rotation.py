@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceveil.schemes import coarse
 from faceveil.schemes.codes import Packing
 from faceveil.schemes.rotation import Rotation
 from tests.support import face
@@ -31,8 +30,7 @@ def test_scores_survive_protection_compaction_and_a_new_key(dim, person):
 
 
 @pytest.mark.parametrize("dim", [127, 128])
-def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim, monkeypatch):
-    monkeypatch.setattr(coarse, "_PART", 14_900)  # the last parts are shorter than a shortlist
+def test_a_large_index_agrees_with_exact_search_as_it_grows_and_shrinks(dim):
     random, scheme = np.random.default_rng(0), Rotation(dim)
     vectors = random.normal(size=(30_000, dim))
     templates = scheme.packing.pack(vectors)

@@ -41,9 +41,9 @@ class Packing:
         high, low = packed[:, : self.dim].view(np.int8), packed[:, self.dim :]
         if self.bits == 8:
             return high
-        codes = high.astype(np.int16) << 4
-        codes[:, ::2] |= low >> 4
-        codes[:, 1::2] |= low[:, : self.dim // 2] & 15
+        codes, wide = high.astype(np.int16), low.astype(np.uint16)
+        codes <<= 4
+        codes |= (wide >> 4 | (wide & 15) << 8).astype("<u2").view(np.uint8)[:, : self.dim]
         return codes
 
 
@@ -56,5 +56,5 @@ def unit_rows(rows: NDArray[np.number]) -> NDArray[np.float32]:
 def cosines(probe: Codes, codes: Codes) -> Scores:
     # These sums are exact, so a score does not depend on which other rows were scored with it.
     rows, vector = codes.astype(np.float64), probe.astype(np.float64)
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows) * (vector @ vector))
+    lengths = np.sqrt(np.vecdot(rows, rows) * (vector @ vector))
     return np.asarray(rows @ vector / np.maximum(lengths, 1), np.float32)

@@ -2,18 +2,22 @@
 
 import array
 import bisect
+import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faceveil.results import Candidate
-from faceveil.schemes.coarse import CoarseIndex
-from faceveil.schemes.codes import Codes, Packing, cosines
+from faceveil.schemes.codes import Codes, Packing, cosines, unit_rows
 
 _EXACT_UP_TO = 4096
-_SHORTLIST = 1200
+_SHORTLIST = 700  # at a million: fewer miss the top match too often, and more cost time
 _CHUNK = 4096
+# The best four levels for a standard normal value (Max, 1960). Rotation makes every template's
+# values close to normal, so the coarse pass needs no training and learns nothing of the gallery.
+_LEVELS = (-1.510, -0.4528, 0.4528, 1.510)
 
 
 class RotationIndex:
@@ -26,7 +30,7 @@ class RotationIndex:
         self._names: list[str] = []  # empty where the template was removed
         self._templates = bytearray()
         self._removed = 0
-        self._coarse = CoarseIndex(self._packing.dim)
+        self._coarse: Any = None
 
     def __len__(self) -> int:
         return len(self._ids) - self._removed
@@ -56,8 +60,10 @@ class RotationIndex:
         wanted = max(_SHORTLIST, 40 * top)
         while True:
             rows = self._shortlist(query, wanted)
-            parts = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
-            scores = np.concatenate([cosines(query[0], self._codes(part)) for part in parts])
+            scores = np.empty(len(rows), np.float32)
+            for start in range(0, len(rows), _CHUNK):
+                part = slice(start, start + _CHUNK)
+                scores[part] = cosines(query[0], self._codes(rows[part]))
             best: dict[str, float] = {}
             for at in np.argsort(-scores, kind="stable"):
                 if name := self._names[rows[at]]:
@@ -72,9 +78,12 @@ class RotationIndex:
         count = len(self._ids)
         if count <= max(_EXACT_UP_TO, 4 * wanted):
             return np.arange(count)
-        for start in range(self._coarse.count, count, _CHUNK):
-            self._coarse.add(self._codes(np.arange(start, min(start + _CHUNK, count))))
-        return self._coarse.nearest(query, wanted)
+        if self._coarse is None:
+            self._coarse = _coarse_index(self._packing.dim)
+        for start in range(self._coarse.ntotal, count, _CHUNK):
+            self._coarse.add(_in_pairs(self._codes(np.arange(start, min(start + _CHUNK, count)))))
+        rows = self._coarse.search(_in_pairs(query), wanted)[1][0]
+        return np.sort(rows[rows >= 0])
 
     def _packed(self) -> NDArray[np.uint8]:
         return np.frombuffer(self._templates, np.uint8).reshape(-1, self._packing.length)
@@ -87,3 +96,19 @@ class RotationIndex:
         self._clear()
         kept = [at for at, name in enumerate(names) if name]
         self.add([ids[at] for at in kept], [names[at] for at in kept], [packed[kept].tobytes()])
+
+
+def _coarse_index(dim: int) -> Any:
+    import faiss
+
+    pairs = -(-dim // 2)
+    index = faiss.IndexPQFastScan(2 * pairs, pairs, 4, faiss.METRIC_INNER_PRODUCT)
+    grid = np.array(list(itertools.product(_LEVELS, repeat=2))) / np.sqrt(dim)
+    faiss.copy_array_to_vector(np.tile(grid.ravel(), pairs).astype(np.float32), index.pq.centroids)
+    index.is_trained = True
+    return index
+
+
+def _in_pairs(codes: Codes) -> NDArray[np.float32]:
+    rows = unit_rows(codes)
+    return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows
