@@ -1,4 +1,4 @@
-"""What the benchmarks share: arguments, LFW's protocol, timing, and the peers."""
+"""What the benchmarks share: arguments, LFW's protocol and timing."""
 
 import argparse
 import io
@@ -10,22 +10,22 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 import faceveil
 from faceveil.errors import NoFace
 from faceveil.faces.catalogue import load_model
-from faceveil.faces.manifest import read_manifest
 from faceveil.lab import datasets
 from faceveil.lab.metrics import Scores
 
 
-def arguments(description):
+def arguments(description, **more):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="holds lfw, lfw-train and covers")
     parser.add_argument("--model", required=True, help="a model folder")
+    for name, options in more.items():
+        parser.add_argument(f"--{name}", **options)
     return parser.parse_args()
 
 
@@ -49,6 +49,20 @@ def fitted(folder, size, most=None):
     for path in sorted(folder.rglob("*.jpg"))[:most]:
         with Image.open(path) as photo:
             yield np.asarray(ImageOps.fit(photo.convert("RGB"), size))
+
+
+def grainy(picture, seed=0):
+    """An enlarged photo is too smooth; with grain, its file is as large as a camera's."""
+    pixels = np.asarray(picture)
+    grain = np.random.default_rng(seed).integers(-6, 7, (*pixels.shape[:2], 1), np.int16)
+    return Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8))
+
+
+def camera_photo(portrait, scenery, size, face_share):
+    """An LFW portrait, enlarged onto scenery until the face has that share of the height."""
+    scene, side = Image.open(scenery).resize(size), int(size[1] * face_share / 0.42)
+    scene.paste(Image.open(portrait).resize((side, side)), ((size[0] - side) // 2, 0))
+    return grainy(scene)
 
 
 def jpeg(pixels, quality):
@@ -100,39 +114,13 @@ def embed_all(model, photos):
         return {p: e for p, e in zip(photos, pool.map(embed, photos), strict=True) if e}
 
 
-def median_ms(inputs, **works):
+def median_ms(inputs, run=20, **works):
     """The works take turns in short runs, so that the machine's drift affects them alike."""
     times = {name: [] for name in works}
-    for start in range(0, len(inputs), 20):
+    for start in range(0, len(inputs), run):
         for name, work in works.items():
-            for item in inputs[start : start + 20]:
+            for item in inputs[start : start + run]:
                 began = time.perf_counter()
                 work(item)
                 times[name].append(time.perf_counter() - began)
     return {name: 1000 * statistics.median(spent) for name, spent in times.items()}
-
-
-class OpenCvRecipe:
-    """The unprotected peer: imread, FaceDetectorYN at full size, and cv2.dnn, on our models."""
-
-    def __init__(self, model):
-        self._manifest = read_manifest(Path(model))
-        self._detector = cv2.FaceDetectorYN.create(
-            str(self._manifest.detector), "", (320, 320), 0.7
-        )
-        self._aligner = cv2.FaceRecognizerSF.create(str(self._manifest.embedder), "")
-        self._network = cv2.dnn.readNet(str(self._manifest.embedder))
-
-    def __call__(self, path):
-        photo = cv2.imread(str(path))
-        self._detector.setInputSize(photo.shape[1::-1])
-        _, faces = self._detector.detect(photo)
-        if faces is None:
-            return None
-        centre = np.array(photo.shape[1::-1]) / 2
-        face = min(faces, key=lambda f: np.linalg.norm(f[:2] + f[2:4] / 2 - centre))
-        crop = self._aligner.alignCrop(photo, face)[..., ::-1]
-        scaled = ((crop - self._manifest.mean) / self._manifest.std).astype(np.float32)
-        self._network.setInput(scaled.transpose(2, 0, 1)[None])
-        vector = self._network.forward().ravel()
-        return vector / np.linalg.norm(vector)

@@ -1,14 +1,10 @@
-"""The fine profile: picture quality, read-back, linkability and speed.
-
-The peer needs `pip install --no-deps invisible-watermark PyWavelets`.
-"""
+"""The fine profile: picture quality, read-back and linkability."""
 
 import io
 
 import numpy as np
 import segno
-from common import arguments, embed_all, fitted, median_ms, new_vault
-from imwatermark import WatermarkDecoder, WatermarkEncoder
+from common import arguments, embed_all, fitted, new_vault
 from PIL import Image
 from scipy.stats import mannwhitneyu
 from skimage.metrics import structural_similarity
@@ -78,24 +74,3 @@ for n, face in enumerate(faces):
 auc = mannwhitneyu(same, different).statistic / len(same) ** 2
 print(f"correlation of stego minus cover: one face {np.mean(same):.4f} (sd {np.std(same):.4f}),")
 print(f"  two people {np.mean(different):.4f}; AUC {auc:.3f}; other keys opened {opened}")
-
-encoder, decoder = WatermarkEncoder(), WatermarkDecoder("bytes", 256)
-encoder.set_watermark("bytes", random.bytes(32))
-protection = protection_of(vault)
-vault.enroll("somebody", faces[0])
-hide = median_ms(
-    photos, ours=lambda c: vault.hide(faces[0], c), peer=lambda c: encoder.encode(c, "dwtDctSvd")
-)
-marked = [(vault.hide(faces[0], c).pixels, encoder.encode(c, "dwtDctSvd")) for c in photos]
-read = median_ms(
-    marked,
-    ours=lambda two: protection.reveal(faceveil.Stego(two[0])),
-    verify=lambda two: vault.verify("somebody", faceveil.Stego(two[0])),
-    peer=lambda two: decoder.decode(two[1], "dwtDctSvd"),
-)
-for label, ours, peer in (
-    ("hide", hide["ours"], hide["peer"]),
-    ("read", read["ours"], read["peer"]),
-    ("read and verify", read["verify"], read["peer"]),
-):
-    print(f"{label}: {ours:.2f} ms against {peer:.2f} ms, {peer / ours:.1f} times as fast")

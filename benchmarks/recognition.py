@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 from common import arguments, embed_all, fitted, lfw_accuracy, lfw_pairs, new_vault, scratch
+from peers import OpenCvRecipe
 
 import faceveil
 
@@ -12,6 +13,9 @@ pairs = lfw_pairs(args.data)
 faces = embed_all(args.model, [photo for pair in pairs for photo in pair[:2]])
 plain = np.array([faces[a].vector @ faces[b].vector for a, b, _ in pairs])
 print(f"unprotected: {lfw_accuracy(plain, pairs):.2f}%")
+recipe = OpenCvRecipe(args.model)
+theirs = {photo: recipe(photo) for photo in faces}
+print(f"OpenCV's recipe: {lfw_accuracy([theirs[a] @ theirs[b] for a, b, _ in pairs], pairs):.2f}%")
 
 
 def report(label, scores):
@@ -19,7 +23,7 @@ def report(label, scores):
     print(f"{label}: {lfw_accuracy(scores, pairs):.2f}%; scores move by {moved.mean():.4f}")
 
 
-vault, folder = new_vault(args.model), scratch()
+vault, folder = new_vault(args.model, pick="center"), scratch()
 covers = list(fitted(args.data / "covers", (256, 256)))
 for n, (photo, face) in enumerate(faces.items()):
     vault.hide(face, covers[n % len(covers)]).save(folder / f"{photo.stem}.png")
@@ -27,6 +31,7 @@ opened = ([faceveil.Stego.open(folder / f"{p.stem}.png") for p in pair[:2]] for 
 report("both sides through stego PNG files", [vault.compare(*two).score for two in opened])
 
 vault.enroll_many([photo.stem for photo in faces], list(faces.values()))
+report("verifying photos", [vault.verify(a.stem, b).score for a, b, _ in pairs])
 for _ in range(100):
     vault.rekey()
 report("after 100 re-keys", [vault.verify(a.stem, faces[b]).score for a, b, _ in pairs])

@@ -4,13 +4,13 @@ import tracemalloc
 
 import numpy as np
 from common import arguments, new_vault, timed
-from sklearn.linear_model import LassoLars
+from peers import lars_solver
 
 from faceveil.lab import datasets
-from faceveil.lab.muraki import Crops
+from faceveil.lab.crops import Crops
 from faceveil.schemes import entropy
 from faceveil.schemes.codes import unit_rows
-from faceveil.schemes.lasso import WEIGHT, Classifier
+from faceveil.schemes.lasso import Classifier
 from faceveil.schemes.sparse import TONE, Sparse, block_means
 
 args = arguments(__doc__)
@@ -53,14 +53,8 @@ sizes = list(map(len, coded))
 print(f"bytes: {np.mean(sizes):.1f}, at most {max(sizes)}, padded {scheme.length}; {exact} exact")
 
 
-def lars(probe):
-    # Scaled, because LARS takes weights as small as ours for zero and stops early.
-    solver = LassoLars(1000 * WEIGHT / 504, fit_intercept=False, fit_path=False, max_iter=2000)
-    return solver.fit(columns, 1000 * probe).coef_.ravel() / 1000
-
-
 classifier, probes = Classifier(values[gallery], people[gallery]), unit_rows(values[~gallery])
-columns = classifier.atoms.T.astype(float)
+lars = lars_solver(classifier.atoms)
 theirs, slow = timed(lambda: classifier.judge(probes, np.array([lars(p) for p in probes])))
 ours, batched = timed(lambda: classifier.classify(probes))
 _, single = timed(lambda: [classifier.classify(probe[None]) for probe in probes])
@@ -76,8 +70,13 @@ def cost(times):
     noise = np.random.default_rng(0).integers(-3, 4, (times, *values[gallery].shape))
     templates = (values[gallery] + noise).reshape(-1, 504)
     classes = (people[gallery] + 38 * np.arange(times)[:, None]).ravel()
+
+    def fit_and_classify():
+        Classifier(templates, classes).classify(probes[:512])
+
+    seconds = np.median([timed(fit_and_classify)[1] for _ in range(5)])
     tracemalloc.start()
-    _, seconds = timed(lambda: Classifier(templates, classes).classify(probes[:512]))
+    fit_and_classify()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return np.array([seconds, peak])
