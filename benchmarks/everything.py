@@ -152,15 +152,15 @@ def gallery(count):
     vectors = unit_rows(random.normal(size=(count, 128)))
     np.save(array := Path("faces.npy").absolute(), vectors)
     (listing := Path("names.txt").absolute()).write_text("\n".join(names))
-    home = Path.cwd()
+    home, vaults = Path.cwd(), iter([vault, *(new_vault() for _ in range(3))])
     words = ("enroll", "--embeddings", array, "--names", listing)
     table.add(
         "enrol embeddings",
         size,
-        [0],
-        lambda _: vault.enroll_many(names, vectors),
+        range(3),
+        lambda _: next(vaults).enroll_many(names, vectors),
         lambda: new_vault() and words,
-        runs=1,
+        runs=3,
     )
     os.chdir(home)
     vault.enroll_many(*zip(*people[:100], strict=True))
@@ -205,7 +205,7 @@ def gallery(count):
             {"OpenCV and FAISS": lambda path: flat.search(opencv(path)[None], 5)},
             runs=3,
         )
-    table.add("re-key", size, [0], lambda _: vault.rekey(), ("rekey",), runs=1)
+    table.add("re-key", size, range(3), lambda _: vault.rekey(), ("rekey",), runs=3)
 
 
 def sparse():
