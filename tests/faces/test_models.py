@@ -211,6 +211,17 @@ def test_a_model_may_move_but_not_change(folder, tmp_path):
             faceveil.Vault.open(model=other)
 
 
+def test_weights_in_a_second_file_may_not_change_either(folder):
+    graph, weights = folder / "mobilefacenet.onnx", folder / "weights.bin"
+    onnx.save(onnx.load(graph), graph, save_as_external_data=True, location=weights.name)
+    faceveil.Vault.create(model=folder).close()
+    with faceveil.Vault.open() as vault:
+        assert vault.enroll("hopper", HOPPER).added == 1
+    (np.fromfile(weights, np.float32) * np.float32(1.01)).tofile(weights)
+    with pytest.raises(faceveil.WrongKeys, match="cannot be compared"):
+        faceveil.Vault.open(model=folder)
+
+
 def test_cuda_is_used_or_refused(mobilefacenet):
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         on_gpu, on_cpu = (load_model(mobilefacenet, d).embed(HOPPER) for d in ("cuda", "cpu"))

@@ -22,7 +22,7 @@ class OnnxEmbedder:
         self.size = manifest.size
         self._manifest = manifest
         self._mean, self._std = np.array([manifest.mean, manifest.std], np.float32)[..., None, None]
-        self._network = runtime.Network(path, device)
+        self.network = runtime.Network(path, device)
         try:
             self.dim = len(self.embed(np.zeros((self.size, self.size, 3), np.uint8)))
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -41,9 +41,9 @@ class OnnxEmbedder:
         planes = (face.transpose(2, 0, 1).astype(np.float32, order="C") - self._mean) / self._std
         if self._manifest.channels == "bgr":
             planes = planes[::-1]
-        if self._network.shape[-1] == 3:  # as Keras exports it
+        if self.network.shape[-1] == 3:  # as Keras exports it
             planes = planes.transpose(1, 2, 0)
-        return np.ravel(self._network.run(np.ascontiguousarray(planes[None]))[0])
+        return np.ravel(self.network.run(np.ascontiguousarray(planes[None]))[0])
 
 
 def load(manifest: Manifest, source: str, device: str) -> FaceModel:
@@ -51,6 +51,7 @@ def load(manifest: Manifest, source: str, device: str) -> FaceModel:
     detector, _ = hub.fetch(manifest.detector, manifest)
     weights, checksum = hub.fetch(manifest.embedder, manifest)
     embedder = OnnxEmbedder(weights, manifest, device)
-    digest = hashlib.sha256(f"{checksum} {manifest.preprocessing}".encode()).hexdigest()
+    parts = (checksum, *map(hub.checksum, embedder.network.files_beside()), manifest.preprocessing)
+    digest = hashlib.sha256(" ".join(parts).encode()).hexdigest()
     card = ModelCard(manifest.name, source, embedder.dim, digest, manifest.thresholds)
     return FaceModel(card, YuNet(detector, device), embedder)

@@ -72,6 +72,16 @@ class Network:
         session = self._session(self._threads if alone else 1)
         return list(session.run(outputs, {self._input: values}))
 
+    def files_beside(self) -> list[Path]:
+        """PyTorch exports weights to a second file, so two trainings can share the first."""
+        if b"location" not in self._model:  # the key that names one; onnx is slow to import
+            return []
+        import onnx
+
+        tensors = onnx.load_from_string(self._model).graph.initializer
+        names = {e.value for t in tensors for e in t.external_data if e.key == "location"}
+        return [self._path.parent / name for name in sorted(names)]
+
     def stop_threads(self) -> None:
         self._sessions.pop(self._threads, None)
 
