@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import time
+import traceback
 
 import pytest
 
@@ -38,6 +39,7 @@ def write(place, numbers, rekey_every, pipe, most_bytes=None):
                 if n % rekey_every == rekey_every - 1:
                     vault.rekey()
         except faceveil.StorageError:
+            traceback.print_exc()
             os._exit(3)
 
 
@@ -100,6 +102,6 @@ def test_a_full_disk_is_an_error_and_loses_nothing(vault, processes, rekey_every
 def test_eight_writers_lose_nothing_while_they_rekey(any_vault, location, processes):
     writers = [start(processes, location, range(n * 40, n * 40 + 40), 20) for n in range(8)]
     numbers = list(itertools.chain.from_iterable(acknowledged(*writer) for writer in writers))
-    assert numbers == list(range(320))
     assert [process.exitcode for process, _ in writers] == [0] * 8
+    assert numbers == list(range(320))
     assert_whole(numbers)

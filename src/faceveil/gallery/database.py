@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -93,8 +94,12 @@ class Database:
             with self._connection() as connection:
                 # secure_delete alone misses the copies that splitting a page leaves behind.
                 connection.exec_driver_sql("VACUUM")
-                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    raise StorageError("another process is still reading it")
+                # A checkpoint waits for readers and writers, but not for another checkpoint.
+                deadline = time.monotonic() + _BUSY_WAIT
+                while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    if time.monotonic() > deadline:
+                        raise StorageError("another process is still using it")
+                    time.sleep(0.01)
         except StorageError as error:
             raise StorageError(
                 "the change is made, but the old rows stay in the file until the next removal or "

@@ -19,12 +19,18 @@ class Gallery:
     @contextmanager
     def rows(self, *, write: bool = False) -> Iterator[Rows]:
         """A writer learns the generation under the write lock, so it cannot write a stale row."""
-        for _ in range(2):  # a re-keying can end between taking the snapshot and reading the keys
+        missed = None
+        while True:
             with self.database.transaction(write=write) as connection:
                 state = read_state(connection, lock=write)
                 if cipher := self._cipher_for(state):
                     yield Rows(connection, state, cipher)
                     return
+            # A re-keying can end between taking the snapshot and reading the keys. Then the next
+            # snapshot shows another generation.
+            if state.generation == missed:
+                break
+            missed = state.generation
         raise WrongKeys(
             f"the keys in {self.keyfile.path} are not the gallery's current ones. If it was "
             "re-keyed, export them again; if it is an old copy, bring it back with `restore`"
